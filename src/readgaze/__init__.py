@@ -1,0 +1,27 @@
+"""Eye movements in reading: drift correction, word measures, and models of texts and readers."""
+
+import importlib
+from typing import Any
+
+from readgaze.version import __version__ as __version__
+
+# Loaded on first use, so that the command starts at once.
+_MODULE_OF = {
+    "InputError": "errors",
+    "ReadgazeWarning": "errors",
+    "workers": "parallel",
+    "Study": "study.study",
+    "read": "formats.read",
+}
+
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'readgaze' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"readgaze.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,71 @@
+"""Model files: arrays plus metadata in one safetensors file, never a pickle."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from readgaze.errors import InputError
+
+Arrays = dict[str, np.ndarray]
+
+
+def save_model(
+    path: Path,
+    kind: str,
+    version: int,
+    arrays: Mapping[str, np.ndarray],
+    metadata: Mapping[str, Any],
+) -> None:
+    """Write a model whose `metadata` is anything that JSON can hold."""
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    described = json.dumps({"kind": kind, "format_version": version, "metadata": dict(metadata)})
+    # One entry, because safetensors writes several in an order that varies from run to run.
+    header = {"readgaze": _checksum(contiguous, described) + described}
+    path.write_bytes(safetensors.numpy.save(contiguous, header))
+
+
+def load_model(path: str | Path, kind: str, version: int) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays and metadata of a model of this kind, with a format up to `version`."""
+    arrays, header = _read(Path(path))
+    if header["kind"] != kind:
+        raise InputError(f"{path} is a {header['kind']} model, and this needs a {kind} model.")
+    if header["format_version"] > version:
+        raise InputError(
+            f"{path} has format version {header['format_version']}, and this readgaze reads up to "
+            f"{version}. Upgrade readgaze."
+        )
+    return arrays, header["metadata"]
+
+
+def model_kind(path: str | Path) -> str:
+    return _read(Path(path))[1]["kind"]
+
+
+def _read(path: Path) -> tuple[Arrays, dict[str, Any]]:
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}.")
+    damaged = InputError(f"{path} is damaged, or is not a readgaze model. Copy or train it again.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = (file.metadata() or {}).get("readgaze", "")
+            arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+    except (safetensors.SafetensorError, TypeError, ValueError) as error:
+        raise damaged from error
+    checksum, brace, rest = header.partition("{")
+    if checksum != _checksum(arrays, brace + rest):
+        raise damaged
+    return arrays, json.loads(brace + rest)
+
+
+def _checksum(arrays: Arrays, described: str) -> str:
+    digest = hashlib.sha256(described.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype}{array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Reading measures of words, regions, trials and readers."""

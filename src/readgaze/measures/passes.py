@@ -1,0 +1,73 @@
+"""Annotate each fixation once, so that every measure is one expression."""
+
+import polars as pl
+
+from readgaze.study import exclusions
+from readgaze.study.arrays import in_trial_order
+from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
+
+
+def word_slots(trials: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """One row per trial and word, in reading order. `slot` numbers the rows."""
+    slots = trials.select(TRIAL_KEYS).join(words, on="text", maintain_order="left_right")
+    return slots.with_row_index("slot")
+
+
+def line_positions(words: pl.DataFrame) -> pl.DataFrame:
+    """Each word's `line`, and `column`: the place on it of the space before the word."""
+    if "line" not in words.columns:
+        return words.select(
+            *WORD_KEYS, line=pl.lit(None, pl.Int64), column=pl.lit(None, pl.Float64)
+        )
+    characters = pl.col("word").str.len_chars().cast(pl.Float64) + 1
+    missing: pl.Expr = pl.lit(0.0)
+    if set(BOX_COLUMNS) <= set(words.columns):
+        # Words left out of the table still take up room on the line.
+        left, right = pl.col("left"), pl.col("right")
+        gap = pl.max_horizontal(left - right.shift(), left.shift() - right, 0)
+        character_width = (right - left).sum() / characters.sum()
+        missing = pl.when(pl.col("word_index").diff() > 1).then((gap / character_width).round())
+    column = (characters + missing.fill_null(0)).cum_sum() - characters
+    return words.select(*WORD_KEYS, "line", column=column.over("text", "line"))
+
+
+def annotate_passes(fixations: pl.DataFrame, slots: pl.DataFrame) -> pl.DataFrame:
+    """The fixations on words, in order, with where each stands in its trial.
+
+    `slots` has the trial keys, word_index, slot, line and column. The result has:
+
+    slot        the trial and word; within a trial, a later word has a higher slot
+    frontier    the furthest slot fixated so far
+    first_pass  whether the fixation is in its word's first pass
+    came_from, went_to   the slots of its neighbours; null off the text and at a trial's ends
+    launch      characters from the fixation before, on the same line, to the word's space
+    """
+    fixations = exclusions.with_excluded(fixations)
+    if "merged_duration" in fixations.columns:
+        fixations = fixations.with_columns(duration=pl.coalesce("merged_duration", "duration"))
+    if "landing" not in fixations.columns:
+        fixations = fixations.with_columns(landing=pl.lit(None, pl.Float64))
+    path = (
+        in_trial_order(fixations, "word_index", "duration", "landing", "excluded")
+        .filter(~pl.col("excluded").is_in(exclusions.PASSED_OVER).fill_null(False))
+        .with_columns(pl.when(pl.col("excluded").is_null()).then("word_index"))
+        .join(slots, on=[*TRIAL_KEYS, "word_index"], how="left", maintain_order="left")
+    )
+    slot, trial = pl.col("slot").cast(pl.Int64), pl.col("trial_id")
+
+    def neighbour(value: pl.Expr, steps: int) -> pl.Expr:
+        return pl.when(trial.shift(steps) == trial).then(value.shift(steps))
+
+    same_line = neighbour(pl.col("line"), 1) == pl.col("line")
+    launch_site = neighbour(pl.col("column") + pl.col("landing"), 1)
+    path = path.with_columns(
+        came_from=neighbour(slot, 1),
+        went_to=neighbour(slot, -1),
+        run=slot.rle_id(),
+        launch=pl.when(same_line).then(pl.col("column") - launch_site),
+    ).filter(slot.is_not_null())
+    # Slots rise from each trial to the next, so running maxima need no grouping.
+    path = path.sort(pl.col("slot").min().over("trial_id"), maintain_order=True)
+    frontier = pl.col("slot").cum_max()
+    advancing_run = pl.when(frontier.ne_missing(frontier.shift())).then("run").forward_fill()
+    return path.with_columns(frontier=frontier, first_pass=advancing_run == pl.col("run"))

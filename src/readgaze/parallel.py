@@ -1,0 +1,70 @@
+"""Work spread over cores or a cluster. `joblib.parallel_config` steers it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from readgaze.errors import InputError, import_extra
+from readgaze.progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+SCHEDULER_TIMEOUT_SECONDS = 10
+
+
+def parallel_stream(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    description: str | None = None,
+    threads: bool = False,
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, drawing on `items` only a few at a time.
+
+    `threads` suits work that releases the GIL (kernels, polars). It stays on this machine and may
+    share memory. Otherwise the function and the items must pickle.
+    """
+    total = len(items) if isinstance(items, Sized) else None
+    results: Iterable[Result]
+    if total is not None and total <= 1:
+        results = map(function, items)
+    else:
+        import joblib
+        from joblib.parallel import get_active_backend
+
+        # joblib's own default is one job; ours is every core.
+        jobs = get_active_backend()[1] or -1
+        run = joblib.Parallel(jobs, backend="threading" if threads else None, return_as="generator")
+        results = run(joblib.delayed(function)(item) for item in items)
+    yield from track(results, description, total) if description else results
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    description: str | None = None,
+    threads: bool = False,
+) -> list[Result]:
+    """All results of `parallel_stream`."""
+    return list(parallel_stream(function, items, description, threads))
+
+
+@contextmanager
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Within this block, use `jobs` local cores, or the Dask cluster at `scheduler`."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is {jobs}; it must be 1 or more.")
+    with ExitStack() as stack:
+        if scheduler is not None:
+            distributed = import_extra("distributed", "cluster")
+            try:
+                client = distributed.Client(scheduler, timeout=SCHEDULER_TIMEOUT_SECONDS)
+            except (OSError, ValueError) as error:
+                raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+            stack.enter_context(client)
+        if scheduler is not None or jobs is not None:
+            import joblib
+
+            backend = "loky" if scheduler is None else "dask"
+            stack.enter_context(joblib.parallel_config(backend=backend, n_jobs=jobs or -1))
+        yield

@@ -1,0 +1,1 @@
+"""The study, its schemas and their checks."""

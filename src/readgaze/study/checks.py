@@ -1,0 +1,116 @@
+"""Bring a user's frame to its table's schema, or say what is wrong with it."""
+
+from typing import Any
+
+import polars as pl
+
+from readgaze.errors import InputError
+from readgaze.study.schema import BOX_COLUMNS, LABEL, SCHEMAS, WHOLE
+
+
+def as_polars(frame: Any, name: str) -> pl.DataFrame:
+    """A polars frame from a polars or pandas one."""
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    if type(frame).__module__.partition(".")[0] == "pandas":
+        # polars.from_pandas needs pyarrow for text, and refuses columns of mixed types.
+        return pl.DataFrame([_from_pandas(str(label), column) for label, column in frame.items()])
+    raise InputError(f"{name} must be a polars or pandas DataFrame, not {type(frame).__name__}.")
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    values = column.to_numpy()
+    if values.dtype.kind in "biufM":
+        return pl.Series(name, values, nan_to_null=True)
+    return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
+
+
+def checked(frame: Any, table: str) -> pl.DataFrame:
+    """The frame with the types of `table`'s schema. Unknown columns stay as they are."""
+    frame = as_polars(frame, table)
+    schema = SCHEMAS[table]
+    require_columns(frame, table, [*schema.keys, *schema.required])
+    frame = frame.with_columns(
+        cast_column(frame[name], dtype, table)
+        for name, dtype in schema.types.items()
+        if name in frame.columns
+    )
+    for name in schema.keys:
+        _refuse(frame[name], frame[name].is_null(), table, "every row needs a value here")
+    if schema.one_row_per_key:
+        _refuse_repeats(frame.select(*schema.keys), table)
+    if table == "words":
+        return _checked_words(frame)
+    if table == "fixations" and "word_index" not in frame.columns:
+        require_columns(frame, table, ["x", "y"], " (or a word_index column)")
+    return frame
+
+
+def require_columns(frame: pl.DataFrame, table: str, names: list[str], why: str = "") -> None:
+    missing = [name for name in names if name not in frame.columns]
+    if missing:
+        raise InputError(
+            f"The {table} table has no column {', '.join(missing)}{why}. Its columns are "
+            f"{', '.join(frame.columns) or 'none'}. Add what is missing, or rename a column."
+        )
+
+
+def cast_column(column: pl.Series, dtype: pl.DataType, table: str) -> pl.Series:
+    """The column as labels, whole numbers or numbers, with null for NaN and infinity."""
+    if column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype == pl.Object:
+        raise InputError(
+            f"The {table} table's column {column.name} holds {column.dtype} values; "
+            f"it must hold {'text' if dtype == LABEL else 'plain numbers'}."
+        )
+    if dtype == LABEL:
+        # A gap makes pandas store the label 7 as 7.0.
+        if column.dtype.is_float() and (column.fill_nan(None) % 1 == 0).all():
+            column = column.fill_nan(None).cast(WHOLE, strict=False)
+        return column.cast(LABEL)
+    if column.dtype.is_integer() or column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(dtype)
+    if not column.dtype.is_numeric():
+        column = column.cast(LABEL).str.strip_chars().replace("", None)
+    numbers = column.cast(pl.Float64, strict=False)
+    _refuse(column, numbers.is_null() & column.is_not_null(), table, "expected a number")
+    if not numbers.is_finite().all():
+        numbers = numbers.set(~numbers.is_finite().fill_null(True), None)
+    if dtype == WHOLE:
+        inexact = (numbers % 1 != 0) | (numbers.abs() > 2.0**53)
+        _refuse(column, inexact, table, "expected a whole number")
+    return numbers.cast(dtype)
+
+
+def _refuse(column: pl.Series, wrong: pl.Series, table: str, advice: str) -> None:
+    if wrong.any():
+        row = wrong.arg_true()[0]
+        found = "nothing" if column[row] is None else repr(column[row])
+        raise InputError(
+            f"The {table} table, column {column.name}, data row {row + 1}: found {found}; {advice}."
+        )
+
+
+def _refuse_repeats(keys: pl.DataFrame, table: str) -> None:
+    # Hashes are much quicker to count than rows, and only a collision needs the exact test.
+    if keys.hash_rows().n_unique() < keys.height and (repeated := keys.is_duplicated()).any():
+        row = repeated.arg_true()[0]
+        found = ", ".join(f"{name} {value}" for name, value in keys.row(row, named=True).items())
+        raise InputError(
+            f"The {table} table has more than one row for {found} (first in data row {row + 1}). "
+            "Remove the repeats, or give them labels of their own."
+        )
+
+
+def _checked_words(words: pl.DataFrame) -> pl.DataFrame:
+    """Words in reading order, with each text's rows together."""
+    for name in ("word_index", "line"):
+        if name in words.columns:
+            _refuse(words[name], words[name] < 1, "words", f"{name} counts from 1")
+    if any(name in words.columns for name in BOX_COLUMNS):
+        require_columns(words, "words", BOX_COLUMNS, ", which a word's box needs")
+        for low, high in (("left", "right"), ("top", "bottom")):
+            advice = f"{high} must not be less than {low}, in pixels from the top left"
+            _refuse(words[high], words[high] < words[low], "words", advice)
+    order = words.select("text", "word_index").with_row_index("row")
+    order = order.sort(pl.col("row").min().over("text"), "word_index")
+    return words[order["row"]].with_columns(pl.col("word").fill_null(""))

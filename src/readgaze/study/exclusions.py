@@ -1,0 +1,53 @@
+"""The reasons that readgaze writes into a fixation's `excluded` column."""
+
+import polars as pl
+
+# Set when files are read.
+BEFORE_ONSET = "before text onset"
+OTHER_EYE = "other eye"
+
+# Set by alignment.
+NO_COORDINATES = "no coordinates"
+NO_DURATION = "no duration"
+NO_WORDS = "text has no words"
+NO_BOXES = "text has no boxes"
+UNKNOWN_WORD = "unknown word"
+OFF_TEXT = "off text"
+DISCARDED = "discarded in review"
+NOT_ALIGNED = "trial not aligned"
+BEFORE_READING = "before reading"
+
+# Set by cleaning, on request.
+MERGED = "merged"
+TOO_SHORT = "too short"
+TOO_LONG = "too long"
+BY_BLINK = "next to blink"
+
+BY_CLEANING = (MERGED, TOO_SHORT, TOO_LONG, BY_BLINK)
+BY_ANALYSIS = (
+    *(NO_COORDINATES, NO_DURATION, NO_WORDS, NO_BOXES, UNKNOWN_WORD),
+    *(OFF_TEXT, DISCARDED, NOT_ALIGNED, BEFORE_READING, *BY_CLEANING),
+)
+"""Reasons that a new alignment decides afresh. Any other reason is the input's, and stays."""
+
+PASSED_OVER = (OTHER_EYE, *BY_CLEANING)
+"""The measures treat these as if they had not happened. Any other exclusion ends a run."""
+
+
+def with_excluded(fixations: pl.DataFrame) -> pl.DataFrame:
+    """The fixations, sure to have an `excluded` column."""
+    if "excluded" in fixations.columns:
+        return fixations
+    return fixations.with_columns(excluded=pl.lit(None, pl.String))
+
+
+def exclude(fixations: pl.DataFrame, where: pl.Expr | pl.Series, reason: str) -> pl.DataFrame:
+    """Take fixations off their words, with a reason. An earlier reason stands."""
+    marked = with_excluded(fixations).with_columns(
+        pl.coalesce("excluded", pl.when(where).then(pl.lit(reason)))
+    )
+    return marked.with_columns(
+        pl.when(pl.col("excluded").is_null()).then(name).alias(name)
+        for name in ("word_index", "landing")
+        if name in fixations.columns
+    )

@@ -1,0 +1,78 @@
+"""The tables of a study and the types of the columns that readgaze knows."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+TRIAL_KEYS = ["reader", "trial", "text"]
+WORD_KEYS = ["text", "word_index"]
+BOX_COLUMNS = ["left", "top", "right", "bottom"]
+
+LABEL, WHOLE, NUMBER = pl.String(), pl.Int64(), pl.Float64()
+
+MEASURE_TYPES: dict[str, pl.DataType] = {
+    "fixated": WHOLE,
+    "skipped": WHOLE,
+    "first_fixation": NUMBER,
+    "gaze_duration": NUMBER,
+    "single_fixation": NUMBER,
+    "go_past": NUMBER,
+    "selective_go_past": NUMBER,
+    "total_time": NUMBER,
+    "fixation_count": WHOLE,
+    "regressions_in": WHOLE,
+    "regression_out": WHOLE,
+    "rereading_time": NUMBER,
+    "landing": NUMBER,
+    "launch": NUMBER,
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    keys: dict[str, pl.DataType]
+    """Columns that must be there, with a value in every row."""
+    required: dict[str, pl.DataType]
+    """Columns that must be there, but may have gaps."""
+    optional: dict[str, pl.DataType]
+    one_row_per_key: bool
+
+    @property
+    def types(self) -> dict[str, pl.DataType]:
+        return self.keys | self.required | self.optional
+
+
+_TRIAL = {"reader": LABEL, "trial": WHOLE, "text": LABEL}
+
+SCHEMAS = {
+    "words": Schema(
+        keys={"text": LABEL, "word_index": WHOLE},
+        required={"word": LABEL},
+        optional={"line": WHOLE, "document": LABEL, "language": LABEL}
+        | dict.fromkeys(BOX_COLUMNS, NUMBER),
+        one_row_per_key=True,
+    ),
+    "fixations": Schema(
+        keys=_TRIAL,
+        required={"duration": NUMBER},
+        optional=dict.fromkeys(["word_index", "recorded_word_index", "line"], WHOLE)
+        | dict.fromkeys(["x", "y", "onset", "x_corrected", "y_corrected"], NUMBER)
+        | dict.fromkeys(["landing", "confidence", "merged_duration"], NUMBER)
+        | {"eye": LABEL, "excluded": LABEL},
+        one_row_per_key=False,
+    ),
+    "samples": Schema(
+        keys=_TRIAL | {"time": NUMBER},
+        required={"x": NUMBER, "y": NUMBER},
+        optional={"eye": LABEL, "pupil": NUMBER},
+        one_row_per_key=False,
+    ),
+    "measures": Schema(
+        keys=_TRIAL | {"word_index": WHOLE},
+        required={},
+        optional=MEASURE_TYPES | {"word": LABEL},
+        one_row_per_key=True,
+    ),
+    "trials": Schema(keys=_TRIAL, required={}, optional={}, one_row_per_key=True),
+    "readers": Schema(keys={"reader": LABEL}, required={}, optional={}, one_row_per_key=True),
+}

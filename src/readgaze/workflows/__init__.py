@@ -1,0 +1,1 @@
+"""What each command does: read, derive what is missing, compute, write."""

@@ -1,0 +1,49 @@
+"""Read a command's input, and derive what it lacks: samples, fixations, words, measures."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from readgaze.formats.read import read
+from readgaze.study.study import Study
+
+Source = Study | str | Path | Sequence[str | Path]
+
+
+def as_study(source: Source) -> Study:
+    """The study itself, or the one that a folder or files hold."""
+    if isinstance(source, Study):
+        return source
+    return read(source) if isinstance(source, str | Path) else read(*source)
+
+
+def with_fixations(study: Study) -> Study:
+    """The study with one stream of fixations."""
+    study.table("fixations", needed_for="this command")
+    return study
+
+
+def with_assignment(study: Study) -> Study:
+    """The study with a `word_index` for its fixations: the one it came with, or else aligned."""
+    from readgaze.align.align import align
+    from readgaze.measures.reading_start import exclude_before_reading
+
+    study = with_fixations(study)
+    fixations = study.table("fixations")
+    if {"word_index", "recorded_word_index", "excluded"} <= set(fixations.columns) or {
+        "word_index",
+        "confidence",
+        "excluded",
+    } <= set(fixations.columns):
+        return study
+    study = align(study, method="keep" if "word_index" in fixations.columns else "drift")
+    return study.replace(fixations=exclude_before_reading(study.table("fixations")))
+
+
+def with_measures(study: Study) -> Study:
+    """The study with word measures: those it came with, or else from its fixations."""
+    from readgaze.measures.words import word_measures
+
+    if study.measures is not None:
+        return study
+    study = with_assignment(study)
+    return study.replace(measures=word_measures(study))
