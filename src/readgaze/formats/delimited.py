@@ -1,0 +1,158 @@
+"""Delimited text, as people and vendors save it, split into cells."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from readgaze.errors import InputError
+
+MAX_COLUMNS = 10_000
+HEADER_WITHIN = 100
+_PLAIN_HEADER = re.compile(r'("?[A-Za-z_][\w.]*"?)(,"?[A-Za-z_][\w.]*"?){2,}\n')
+_NUMBER = re.compile(r"[-+]?[\d.,:/ ]*(e[-+]?\d+)?", re.IGNORECASE)
+# Stands in for a separator inside quotes while a line is split.
+_HIDDEN = "\x1f"
+
+
+@dataclass(frozen=True)
+class Header:
+    """Where a table starts. `line` counts from 0."""
+
+    separator: str
+    line: int
+    names: list[str]
+    preamble: list[str]
+
+
+def find_header(text: str) -> Header:
+    """The header of the table in `text`, below any title rows."""
+    lines = text[: 1 << 18].split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
+    separator = "," if _PLAIN_HEADER.match(text) else _separator(lines)
+    rows = [[_unwrap(cell.strip()) for cell in _split(line, separator)] for line in lines]
+    line = header_row(rows)
+    return Header(separator, line, rows[line], lines[:line])
+
+
+def header_row(rows: list[list[str]]) -> int:
+    """The first of the rows with the most distinct cells that are not numbers."""
+    counts = [len({cell for cell in row if not _NUMBER.fullmatch(cell)}) for row in rows]
+    return counts.index(max(counts))
+
+
+def split_cells(text: str, header: Header, path: Path) -> tuple[pl.DataFrame, list[int]]:
+    """One row of strings per line below the header, and the rows that have too few cells."""
+    separator, width = header.separator, len(header.names)
+    if width > MAX_COLUMNS:
+        raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    *_, names, body = (text if text.endswith("\n") else text + "\n").split("\n", header.line + 1)
+    if '"' not in body and body.count(separator) == (width - 1) * body.count("\n"):
+        try:
+            return _parse(body, separator, width, None), []
+        except pl.exceptions.PolarsError:
+            pass  # A long row made up for a short one: look at each line.
+
+    lines = pl.Series([body[:-1]]).str.split("\n").explode()
+    counts = lines.str.count_matches(separator, literal=True) + 1
+    bare = '"' in body and _has_bare_quotes(lines, counts, header, '"' in names)
+    if bare:
+        for row in (counts > width).arg_true():
+            cells = _split(lines[row], separator)
+            lines[row] = separator.join(cell.replace(separator, _HIDDEN) for cell in cells)
+            counts[row] = len(cells)
+        body = lines.str.join("\n").item() + "\n"
+    elif '"' in body:
+        masked = pl.Series([body[:-1]]).str.replace_all(r'"[^"]*"', "q").str.split("\n").explode()
+        lines, counts = masked, masked.str.count_matches(separator, literal=True) + 1
+
+    overflow = lines.filter(counts > width).str.contains(
+        rf"^(?:[^{separator}]*[{separator}]){{{width}}}.*[^\s{separator}]"
+    )
+    if overflow.any():
+        row = (counts > width).arg_true().filter(overflow)[0]
+        raise InputError(
+            f"{path}, line {header.line + row + 2}: {counts[row]} cells, but the header has "
+            f"{width}. Put quotes around a cell that holds {separator!r}."
+        )
+    try:
+        table = _parse(body, separator, width, None if bare else '"', ragged=True)
+    except pl.exceptions.PolarsError:
+        raise InputError(
+            f"{path}: its quotes do not pair up, and its lines are not whole rows either. "
+            "Save it again as CSV, or with tabs between the cells."
+        ) from None
+    if bare:
+        table = pl.DataFrame(map(_unquoted, table, header.names, [separator] * width))
+    used = lines.str.strip_chars(f" \t{separator}") != ""
+    # Some exports end the header, but not the rows, with a separator.
+    return table, ((counts < width - (header.names[-1] == "")) & used).arg_true().to_list()
+
+
+def _separator(lines: list[str]) -> str:
+    import clevercsv
+
+    # The last lines are the table itself. Only the separator is asked for: a sample says
+    # nothing of the quotes further down.
+    sample = "\n".join(line[:2000] for line in [line for line in lines if line.strip()][-12:])
+    sample = re.sub(r"(?<=\d),(?=\d)", ".", sample) if re.search("[;\t]", sample) else sample
+    sample = re.sub(r"[^,;\t|\n\d.]+", "a", re.sub(r'(?m)(^|(?<=[,;\t|]))"[^"\n\t]*"', "a", sample))
+    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    return dialect.delimiter if dialect and dialect.delimiter else ","
+
+
+def _parse(
+    body: str, separator: str, width: int, quote: str | None, ragged: bool = False
+) -> pl.DataFrame:
+    names = separator.join(f"c{index}" for index in range(width))
+    return pl.read_csv(
+        f"{names}\n{body}".encode(),
+        separator=separator,
+        quote_char=quote,
+        infer_schema=False,
+        truncate_ragged_lines=ragged,
+    )
+
+
+def _has_bare_quotes(
+    lines: pl.Series, counts: pl.Series, header: Header, quoted_names: bool
+) -> bool:
+    """Whether quote marks in cells went unescaped, so that a CSV reader would merge rows."""
+    separator, width = header.separator, len(header.names)
+    quoted = lines.str.contains('"', literal=True)
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
+    odd = quoted & ~lines.str.contains(rf"^{cell}(?:[{separator}]{cell})*$")
+    if odd.any():
+        # A cell with a line break spreads a row over lines that are not all whole rows.
+        whole = lines.str.join("\n").str.contains(rf"^{cell}(?:[{separator}\n]{cell})*$").item()
+        return not whole or bool((counts.filter(odd) >= width).all())
+    # No writer that escapes puts quotes around a single plain word, unless it quotes its header.
+    return (
+        not quoted_names
+        and lines.str.contains(rf'(?:^|[{separator}])"[^"\s,;]+"').any()
+        and not lines.str.contains(r'[^,;\t|]""|"""').any()
+    )
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """A line's cells, quotes and all, whether or not the quotes inside are escaped."""
+    if '"' not in line:
+        return line.split(separator)
+    end = f"(?=[{separator}]|$)"
+    cell = rf'"(?:[^"]|"")*"{end}|"[^{separator}]*"{end}|"[^"]*"[^"]*"{end}|[^{separator}]*'
+    return re.findall(rf"[{separator}]({cell})", separator + line)
+
+
+def _unwrap(cell: str) -> str:
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _unquoted(column: pl.Series, name: str, separator: str) -> pl.Series:
+    """Take off the quotes that the writer put on, and leave those that belong to a word."""
+    wrapped = column.str.contains(r'^".*"$')
+    if not wrapped.any():
+        return column
+    if re.search("word|label|token", name, re.IGNORECASE) and not (wrapped | (column == ".")).all():
+        wrapped &= column.str.contains(_HIDDEN, literal=True)
+    inner = column.str.slice(1).str.head(-1).zip_with(wrapped.fill_null(False), column)
+    return inner.str.replace_all(_HIDDEN, separator, literal=True)

@@ -1,0 +1,111 @@
+"""A file's bytes and text, within the limits on size."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from readgaze.errors import InputError
+
+MAX_BYTES = 4_000_000_000
+# Recordings shrink 5 to 50 times. Only a file made to fill the memory does much better.
+MAX_EXPANSION = 300
+_ANY_EXPANSION_BELOW = 50_000_000
+_BLOCK = 1 << 20
+_HEAD = 1 << 18
+_GZIP = b"\x1f\x8b"
+
+
+class Blocks:
+    """A file's bytes, unzipped, in blocks. Afterwards `cut` tells whether the zip broke off."""
+
+    def __init__(self, path: Path, size: int = _BLOCK) -> None:
+        self.path, self.size, self.cut = path, size, False
+
+    def __iter__(self) -> Iterator[bytes]:
+        with _explained(self.path), self.path.open("rb") as file:
+            check_size(self.path, self.path.stat().st_size)
+            if file.peek(2)[:2] != _GZIP:
+                yield from iter(lambda: file.read(self.size), b"")
+                return
+            total = 0
+            with gzip.GzipFile(fileobj=file) as unzipped:
+                try:
+                    while block := unzipped.read1(self.size):
+                        total += len(block)
+                        check_size(self.path, total, packed=file.tell())
+                        yield block
+                except EOFError:
+                    self.cut = True
+
+
+def read_bytes(path: Path) -> tuple[bytes, bool]:
+    """The whole content, and whether it is known to be cut short."""
+    blocks = Blocks(path, 64 * _BLOCK)
+    return b"".join(blocks), blocks.cut
+
+
+def read_head(path: Path) -> bytes:
+    """Enough of the start to recognise a format."""
+    head = b""
+    for block in Blocks(path, _HEAD):
+        head += block
+        if len(head) >= _HEAD:
+            # End on a line, and on an even byte, so that no character is split.
+            end = head.rfind(b"\n", 0, _HEAD) + 1
+            return head[: end + end % 2 if b"\0" in head[:4] else end] or head
+    return head
+
+
+def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
+    """Text with plain line feeds."""
+    # Tables of numbers and signs look like noise to the library, hence no limit on "mess".
+    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(content, cp_isolation=encodings, threshold=1e3).best()
+    if match is None:
+        raise InputError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
+            "If it is text, name its encoding with --encoding."
+        )
+    text = str(match)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text of a file that is of no use unless whole."""
+    content, cut = read_bytes(path)
+    if cut:
+        raise InputError(f"{path} is cut short. Copy it again from the original.")
+    return decode(content, path, encoding)
+
+
+def check_size(path: Path, size: int, packed: int | None = None) -> None:
+    """Refuse content of `size` bytes, which takes `packed` bytes on disk, if past a limit."""
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{path} holds more than {MAX_BYTES / 1e9:g} GB, the limit for one file. "
+            "Split it, for example by reader."
+        )
+    if packed is not None and size > max(_ANY_EXPANSION_BELOW, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{path} unzips to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If it is a real recording, unzip it first."
+        )
+
+
+def stem(path: Path) -> str:
+    """The name without its extension, and without .gz."""
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file ({error}). Copy it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
