@@ -1,0 +1,152 @@
+"""A text drawn word by word, and shaded by a value per word."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from readgaze.errors import InputError
+from readgaze.plots.style import INK, SHADES, new_figure, plain
+from readgaze.study.schema import BOX_COLUMNS
+
+MOST_WORDS = 2000
+_TEXT_INCHES = 9.0
+# Words without boxes are set in units of the font size.
+_FLOW_WIDTH, _FLOW_LINE_HEIGHT, _FLOW_SPACE = 56.0, 1.9, 0.5
+
+
+def plot_shaded_text(
+    words: pl.DataFrame,
+    values: str | Sequence[float | None] | np.ndarray | pl.Series,
+    *,
+    label: str | None = None,
+    title: str | None = None,
+    limits: tuple[float, float] | None = None,
+) -> Figure:
+    """Draw one text with each word shaded by its value; a missing value is grey.
+
+    Args:
+        words: The rows of one text in reading order, with `word`. Words stand in their boxes,
+            or are set in running lines if any box is missing.
+        values: A column of `words`, or one number per word.
+        label: What the colour bar measures; by default the column's name.
+        title: Shown above the text.
+        limits: The values of the lightest and darkest shade; by default the values' range.
+    """
+    _check_one_text(words)
+    numbers = _one_number_per_word(words, values)
+    boxes = word_boxes(words)
+    if boxes is None:
+        boxes = _flowed_boxes(words["word"].to_list())
+    (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    inches_per_unit = _TEXT_INCHES / max(right - left, bottom - top)
+    text_height = (bottom - top) * inches_per_unit
+
+    figure, (axes,) = new_figure(_TEXT_INCHES + 0.2, text_height + (1.2 if title else 0.9))
+    shading = PolyCollection(
+        list(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]),
+        array=np.ma.masked_invalid(numbers),
+        cmap=SHADES,
+        clim=limits,
+        edgecolors="white",
+    )
+    axes.add_collection(shading)
+    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    axes.set_axis_off()
+    if title:
+        axes.set_title(plain(title), loc="left", color=INK)
+    gap = 0.15 / max(text_height, 0.3)
+    bar = figure.colorbar(
+        shading, ax=axes, location="bottom", shrink=0.4, aspect=30, fraction=1, pad=gap
+    )
+    bar.set_label(plain(label or (values if isinstance(values, str) else "")))
+    draw_words(axes, words["word"].to_list(), boxes, inches_per_unit, color=INK)
+    return figure
+
+
+def word_boxes(words: pl.DataFrame) -> np.ndarray | None:
+    """Return left, top, right and bottom of each word, or None unless all words have them."""
+    if not set(BOX_COLUMNS) <= set(words.columns):
+        return None
+    boxes = words.select(BOX_COLUMNS).cast(pl.Float64).to_numpy()
+    return boxes if np.isfinite(boxes).all() else None
+
+
+def draw_words(
+    axes: Axes, words: list[str], boxes: np.ndarray, inches_per_unit: float, *, color: str
+) -> None:
+    """Write each word in the middle of its box, in one size but for the few that overflow."""
+    fitting = (boxes[:, 2] - boxes[:, 0]) / (_widths(words) + 0.25)
+    size = min(np.quantile(fitting, 0.05), 0.75 * np.median(boxes[:, 3] - boxes[:, 1]))
+    sizes = np.minimum(np.clip(fitting, size / 2, size) * inches_per_unit * 72, 16)
+    for word, points, (left, top, right, bottom) in zip(words, sizes, boxes, strict=True):
+        axes.text(
+            (left + right) / 2,
+            (top + bottom) / 2,
+            plain(word),
+            fontsize=points,
+            color=color,
+            ha="center",
+            va="center_baseline",
+            in_layout=False,
+            zorder=1.5,
+        )
+
+
+def _check_one_text(words: pl.DataFrame) -> None:
+    if "word" not in words.columns:
+        raise InputError(f"The words to plot need a 'word' column; found {words.columns}.")
+    if "text" in words.columns and (texts := words["text"].n_unique()) > 1:
+        raise InputError(
+            f"The words to plot come from {texts} texts. Choose one, as in words.filter(text='1')."
+        )
+    if not 0 < words.height <= MOST_WORDS:
+        raise InputError(f"A figure shows 1 to {MOST_WORDS:,} words; found {words.height:,}.")
+
+
+def _one_number_per_word(
+    words: pl.DataFrame, values: str | Sequence[float | None] | np.ndarray | pl.Series
+) -> np.ndarray:
+    if isinstance(values, str):
+        if values not in words.columns or words[values].dtype == pl.String:
+            raise InputError(f"'{values}' is not a numeric column of the words: {words.columns}.")
+        values = words[values].cast(pl.Float64)
+    numbers = np.array(values, dtype=float)
+    if numbers.shape != (words.height,):
+        raise InputError(f"Found {numbers.size} values for {words.height} words; give one each.")
+    return numbers
+
+
+def _widths(words: list[str]) -> np.ndarray:
+    """Return each word's width in units of the font size."""
+    font = FontProperties(size=1)
+    measured = {
+        word: text_to_path.get_text_width_height_descent(word, font, ismath=False)[0]
+        for word in set(words)
+    }
+    return np.array([measured[word] for word in words])
+
+
+def _flowed_boxes(words: list[str]) -> np.ndarray:
+    boxes = []
+    left = top = 0.0
+    for width in _widths(words) + _FLOW_SPACE:
+        if left and left + width > _FLOW_WIDTH:
+            left, top = 0.0, top + _FLOW_LINE_HEIGHT
+        boxes.append((left, top, left + width, top + _FLOW_LINE_HEIGHT))
+        left += width
+    flowed = np.array(boxes)
+    if _runs_right_to_left(words):
+        flowed[:, [0, 2]] = -flowed[:, [2, 0]]
+    return flowed
+
+
+def _runs_right_to_left(words: list[str]) -> bool:
+    directions = [unicodedata.bidirectional(character) for word in words for character in word]
+    return directions.count("R") + directions.count("AL") > directions.count("L")
