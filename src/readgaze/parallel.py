@@ -1,7 +1,10 @@
 """Work spread over cores or a cluster. `joblib.parallel_config` steers it."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TypeVar
 
 from readgaze.errors import InputError, import_extra
@@ -11,6 +14,42 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 SCHEDULER_TIMEOUT_SECONDS = 10
+
+
+def _configured_jobs() -> int:
+    from joblib.parallel import get_active_backend
+
+    # joblib's own default is one job; ours is every core.
+    return get_active_backend()[1] or -1
+
+
+@cache
+def _core_count() -> int:
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def job_count() -> int:
+    """How many threads to use on this machine."""
+    jobs = _configured_jobs()
+    return jobs if jobs > 0 else max(_core_count() + 1 + jobs, 1)
+
+
+def _on_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    # joblib's threads poll for results, which costs 10 ms a call: more than many of our jobs.
+    jobs = job_count()
+    with ThreadPoolExecutor(jobs) as pool:
+        running: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                running.append(pool.submit(function, item))
+                if len(running) > 2 * jobs:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def parallel_stream(
@@ -28,13 +67,12 @@ def parallel_stream(
     results: Iterable[Result]
     if total is not None and total <= 1:
         results = map(function, items)
+    elif threads:
+        results = _on_threads(function, items)
     else:
         import joblib
-        from joblib.parallel import get_active_backend
 
-        # joblib's own default is one job; ours is every core.
-        jobs = get_active_backend()[1] or -1
-        run = joblib.Parallel(jobs, backend="threading" if threads else None, return_as="generator")
+        run = joblib.Parallel(_configured_jobs(), return_as="generator")
         results = run(joblib.delayed(function)(item) for item in items)
     yield from track(results, description, total) if description else results
 

@@ -18,3 +18,8 @@ def kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered to use SIMD. NaN and infinity keep their meaning."""
     return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz"})(function))
+
+
+def inline_kernel(function: Function) -> Function:
+    """A small helper of other kernels, which is compiled into them and so costs no call."""
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
