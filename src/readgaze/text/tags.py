@@ -1,0 +1,98 @@
+"""Parts of speech, one tag for each word as it is shown, punctuation and all."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import resources
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+from readgaze.errors import InputError, import_extra
+from readgaze.text.sentences import sentence_offsets
+
+HANTA = "hanta"
+_HANTA_MODELS = {"de": "ger", "en": "en", "nl": "dutch"}
+_PARTS = re.compile(r"(\W*)(.*?)(\W*)", re.DOTALL)
+_ENGLISH_CLITIC = re.compile(r"(.+?)(n't|'s|'m|'d|'ll|'re|'ve)", re.IGNORECASE)
+_PLAIN_QUOTES = str.maketrans("‘’“”„«»", '\'\'"""""')
+# HanTa's analysis of an unknown word is cubic in its length, and the ending is what tells.
+_LONGEST_TOKEN = 40
+
+Tagger = Callable[[list[str]], list[str]]
+
+
+def tagger_languages(tagger: str = HANTA) -> set[str]:
+    """The languages that a tagger covers: "hanta", or the name of an installed spaCy pipeline."""
+    return set(_HANTA_MODELS) if tagger == HANTA else {_spacy_pipeline(tagger).lang}
+
+
+def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
+    """Tag words in reading order that have `sentence` and `language`; null where not covered.
+
+    Punctuation guides the tagger but adds nothing to a word's tag. A contraction joins the tags
+    of its parts: "it's" is PNP+VBZ.
+    """
+    covered = tagger_languages(tagger)
+    shown, languages = words["word"].to_list(), words["language"].to_list()
+    tags: list[str | None] = []
+    for start, stop in pairwise(sentence_offsets(words).tolist()):
+        language = languages[start]
+        if language not in covered:
+            tags += [None] * (stop - start)
+            continue
+        parts = [_tokens(word, language) for word in shown[start:stop]]
+        tag = _hanta(language) if tagger == HANTA else _spacy(tagger)
+        found = tag([token for tokens, _, _ in parts for token in tokens])
+        position = 0
+        for tokens, first, last in parts:
+            tags.append("+".join(found[position + first : position + last]))
+            position += len(tokens)
+    return pl.Series("tag", tags, dtype=pl.String)
+
+
+def _tokens(word: str, language: str) -> tuple[list[str], int, int]:
+    """A word's tokens, and the range of those that are not punctuation around it."""
+    if word.isalpha():
+        return [word[-_LONGEST_TOKEN:]], 0, 1
+    match = _PARTS.fullmatch(word.strip().translate(_PLAIN_QUOTES)[-_LONGEST_TOKEN:])
+    assert match is not None
+    opening, core, closing = match.groups()
+    if not core:
+        return [opening[:1] or "-"], 0, 1
+    clitic = _ENGLISH_CLITIC.fullmatch(core) if language == "en" else None
+    inner = list(clitic.groups()) if clitic else core.split()
+    before = list("".join(opening.split()))
+    return [*before, *inner, *"".join(closing.split())], len(before), len(before) + len(inner)
+
+
+@cache
+def _hanta(language: str) -> Tagger:
+    from HanTa.HanoverTagger import HanoverTagger
+
+    # A full path: given a bare name, HanTa would unpickle a file of the working folder first.
+    model = resources.files("HanTa") / f"morphmodel_{_HANTA_MODELS[language]}.pgz"
+    hanta = HanoverTagger(str(model))
+    hanta.analyze_forward = cache(hanta.analyze_forward)
+    return lambda tokens: hanta.tag_sent(tokens, taglevel=0)
+
+
+def _spacy(name: str) -> Tagger:
+    pipeline = _spacy_pipeline(name)
+    document = import_extra("spacy.tokens", "spacy").Doc
+    return lambda tokens: [
+        token.tag_ or token.pos_ for token in pipeline(document(pipeline.vocab, words=tokens))
+    ]
+
+
+@cache
+def _spacy_pipeline(name: str) -> Any:
+    spacy = import_extra("spacy", "spacy")
+    try:
+        return spacy.load(name, exclude=["parser", "ner", "lemmatizer"])
+    except OSError:
+        raise InputError(
+            f"The tagger {name!r} is neither {HANTA!r} nor an installed spaCy pipeline. "
+            "Install one with, for example: python -m spacy download en_core_web_sm"
+        ) from None
