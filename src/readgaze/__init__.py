@@ -12,6 +12,12 @@ _MODULE_OF = {
     "workers": "parallel",
     "Study": "study.study",
     "read": "formats.read",
+    "describe_skips": "workflows.skips_describe",
+    "train_skips": "workflows.skips_train",
+    "evaluate_skips": "workflows.skips_evaluate",
+    "ablate_skips": "workflows.skips_ablate",
+    "explain_skips": "workflows.skips_explain",
+    "PaperModel": "skips.model",
 }
 
 __all__ = list(_MODULE_OF)

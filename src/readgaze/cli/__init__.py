@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
+from readgaze.cli.skips import skips
 from readgaze.cli.terminal import reporting_to_terminal
 from readgaze.errors import InputError
 from readgaze.parallel import workers
@@ -25,6 +26,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 # Commands, one line each:
+app.command(skips)
 
 
 @app.meta.default

@@ -65,7 +65,6 @@ class Scores:
     calibration: pl.DataFrame
     predictions: pl.DataFrame
     """One row per test word."""
-    documents: int
 
 
 def score(labels: Labels, prediction: Prediction, tests: Sequence[Mask], seed: int = 0) -> Scores:
@@ -117,7 +116,6 @@ def score(labels: Labels, prediction: Prediction, tests: Sequence[Mask], seed: i
             observed=skips / readings,
             predicted=p,
         ),
-        documents=resample.count,
     )
 
 

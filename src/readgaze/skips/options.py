@@ -1,0 +1,60 @@
+"""The options of the skips commands. Nothing slow is imported here: `--help` reads them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from readgaze.errors import InputError, check_choice
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelOptions:
+    target: Literal["skipped", "fixated"] | None = None
+    """What a skip is: a word with no first pass (skipped), or one never fixated (fixated).
+    By default skipped, if the study records it."""
+    rule: Literal["first-pass", "paper"] = "first-pass"
+    """paper also drops each fixation that is on another line than the one before."""
+    language: str | None = None
+    """The texts' language, such as en. By default the words' language column, or else a guess."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperOptions:
+    types: Sequence[str] | None = None
+    """Use only these of WORD, POS, 3G-F, 3G-B, L-POIS, L-PROB, L-RECI, LF and SC."""
+    products: Sequence[str] = ()
+    """Products of two categorical types to add, such as 'WORD*LF', or all."""
+    columns: Sequence[str] = ()
+    """Columns of the words table to add as features."""
+    l1: float | None = None
+    """The L1 coefficient. By default it is chosen on validation texts."""
+    l2: float | None = None
+    """The L2 coefficient."""
+    penalty: Literal["l1", "l2"] | None = None
+    """Which coefficient to choose on validation texts if neither is given. By default l1."""
+    tagger: str = "hanta"
+    """hanta, or an installed spaCy pipeline such as en_core_web_sm."""
+    trigrams: Path | None = None
+    """An ARPA file, or plain text to estimate a trigram model from. By default an English one."""
+    max_iter: int = 200
+    """The most Newton steps in one fit."""
+
+    def __post_init__(self) -> None:
+        for name in ("types", "products", "columns"):
+            if (given := getattr(self, name)) is not None:
+                items = [given] if isinstance(given, str) else given
+                parts = (part.strip() for item in items for part in item.split(","))
+                object.__setattr__(self, name, tuple(dict.fromkeys(parts)))
+        check_choice("penalty", self.penalty or "l1", ("l1", "l2"))
+        fixed = {name: value for name in ("l1", "l2") if (value := getattr(self, name)) is not None}
+        for name, value in fixed.items():
+            if not (math.isfinite(value) and value >= 0):
+                raise InputError(f"{name} is {value}; it must be a number, 0 or more.")
+        if fixed and not any(fixed.values()):
+            raise InputError("With no penalty, rare words' weights are infinite. Give one above 0.")
+        if self.penalty and fixed and self.penalty not in fixed:
+            raise InputError(f"penalty is {self.penalty}, but the other coefficient is given.")
+        if self.max_iter < 1:
+            raise InputError(f"max_iter is {self.max_iter}; it must be 1 or more.")

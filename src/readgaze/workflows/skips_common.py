@@ -1,0 +1,96 @@
+"""What the skips commands share: labels from a source, and results as tables and a page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from readgaze.formats.output import check_output_folder, output_folder
+from readgaze.formats.write import write_table
+from readgaze.skips.labels import Labels, skip_labels
+from readgaze.skips.options import LabelOptions, PaperOptions
+from readgaze.study.study import Study
+from readgaze.workflows.inputs import with_assignment, with_measures
+
+if TYPE_CHECKING:
+    from readgaze.report.page import Section
+
+PAGE = "report.html"
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[LabelOptions, PaperOptions]:
+    of_labels = {field.name for field in fields(LabelOptions)}
+    return (
+        LabelOptions(**{name: value for name, value in options.items() if name in of_labels}),
+        PaperOptions(**{name: value for name, value in options.items() if name not in of_labels}),
+    )
+
+
+def input_files(study: Study, options: PaperOptions) -> list[Path]:
+    return [*study.sources, *([Path(options.trigrams)] if options.trigrams else [])]
+
+
+def labels_of(study: Study, options: LabelOptions) -> Labels:
+    """The study's labels, from its measures if it has them and else from its fixations."""
+    if options.rule == "paper":
+        study = with_assignment(study)
+    else:
+        measures, wanted = study.measures, options.target or "skipped"
+        if study.fixations is not None and measures is not None and wanted not in measures:
+            study = study.replace(measures=None)
+        study = with_measures(study)
+    return skip_labels(study, **asdict(options))
+
+
+def about(labels: Labels) -> str:
+    """What the labels are, in a sentence."""
+    skips, readings = labels.counts()
+    meaning = "had no first pass" if labels.target == "skipped" else "were never fixated"
+    return (
+        f"{len(labels.readers):,} readers, {labels.words['text'].n_unique():,} texts, "
+        f"{labels.words.height:,} words. Of {readings.sum():,.0f} readings of a word, "
+        f"{skips.sum() / readings.sum():.1%} {meaning}."
+    )
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a command's tables and page go, if anywhere. It is checked before the work starts."""
+
+    out: str | Path | None
+    command: str
+    inputs: Sequence[str | Path]
+
+    def __post_init__(self) -> None:
+        if self.out is not None:
+            check_output_folder(self.out, command=self.command, inputs=self.inputs)
+
+    def write(
+        self,
+        tables: Mapping[str, pl.DataFrame],
+        title: str,
+        sections: Callable[[], Sequence["Section"]],
+        settings: Mapping[str, Any],
+    ) -> None:
+        if self.out is None:
+            return
+        from readgaze.report.page import results_page
+
+        with output_folder(
+            self.out, command=self.command, inputs=self.inputs, settings=settings
+        ) as folder:
+            for name, table in tables.items():
+                write_table(table, folder / f"{name}.csv")
+            (folder / PAGE).write_text(results_page(title, sections()), encoding="utf-8")
+
+
+def with_decimals(table: pl.DataFrame, decimals: int, *columns: str) -> pl.DataFrame:
+    """For a page: these columns as text, since models can differ in the fourth decimal."""
+    return table.with_columns(
+        pl.Series(
+            name, [None if x is None else f"{x:.{decimals}f}" for x in table[name]], pl.String
+        )
+        for name in columns
+    )

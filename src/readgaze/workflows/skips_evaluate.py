@@ -1,0 +1,147 @@
+"""`readgaze skips evaluate`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from readgaze.errors import check_choice
+from readgaze.report.page import Section
+from readgaze.skips.evaluation import cross_predict, score
+from readgaze.skips.labels import Labels, Mask
+from readgaze.skips.metrics import FEWEST_RESAMPLED
+from readgaze.skips.paper import PaperLearner
+from readgaze.skips.splits import held_out
+from readgaze.workflows.inputs import Source, as_study
+from readgaze.workflows.skips_common import (
+    Destination,
+    about,
+    input_files,
+    labels_of,
+    split_options,
+    with_decimals,
+)
+
+SIMILARITY = (
+    "Similarity is exp(−mean KL(observed ‖ predicted)) over words. It rises with the number of "
+    "readers, so read it against its baseline and noise ceiling, and never across corpora."
+)
+_FEW_DOCUMENTS = 10
+_FEW_READERS = 5
+_METRIC_NAMES = {
+    "similarity": "Similarity",
+    "log_loss": "Log-loss",
+    "auroc": "AUROC",
+    "correlation": "r with the skip rate",
+    "reader_accuracy": "Readers' accuracy",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class SkipEvaluation:
+    metrics: pl.DataFrame
+    """One row per metric: value, low, high, baseline, ceiling."""
+    readers: pl.DataFrame
+    calibration: pl.DataFrame
+    predictions: pl.DataFrame
+    """One row per test word: its observed and predicted skip rate."""
+    notes: tuple[str, ...]
+
+    def summary(self) -> str:
+        lines = list(self.notes)
+        for metric, value, low, high, baseline, ceiling in self.metrics.iter_rows():
+            line = f"{_METRIC_NAMES[metric]:<21}"
+            line += "undefined" if value is None else f"{value:.4f}"
+            line += "" if low is None else f" [{low:.4f}, {high:.4f}]"
+            line += f"  baseline {baseline:.4f}"
+            lines.append(line + ("" if ceiling is None else f"  noise ceiling {ceiling:.4f}"))
+        ahead = (self.readers["accuracy"] > self.readers["baseline"]).sum()
+        lines.append(f"Accuracy is above the baseline for {ahead} of {len(self.readers)} readers.")
+        return "\n".join(lines)
+
+    __repr__ = summary
+
+    def sections(self) -> list[Section]:
+        from readgaze.plots.skips import plot_calibration, plot_reader_accuracy
+
+        metrics = self.metrics.with_columns(pl.col("metric").replace(_METRIC_NAMES))
+        return [
+            Section("Summary", "\n\n".join(self.notes)),
+            Section(
+                "Scores",
+                f"{SIMILARITY}\n\nThe first four rows score the merged model, and the last each "
+                "reader's own. Baselines use the skip rate of the training texts. Low and high "
+                "bound a 95% interval from resampling the test documents.",
+                table=with_decimals(metrics, 4, *metrics.columns[1:]),
+            ),
+            Section(
+                "Calibration",
+                "The merged model, in bands of predicted probability.",
+                plot_calibration(self.calibration),
+            ),
+            Section(
+                "Readers",
+                "The baseline always gives the label that was the reader's commoner one in "
+                "training. The paper's baseline is the fixated rate.",
+                plot_reader_accuracy(self.readers),
+                table=self.readers,
+            ),
+        ]
+
+
+def evaluate_skips(
+    source: Source,
+    *,
+    out: str | Path | None = None,
+    features: str = "paper",
+    split: str = "folds",
+    folds: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> SkipEvaluation:
+    """Score the merged model and each reader's on documents that they were not trained on.
+
+    `split` is "folds" (5 of them by default) or "paper", which tests on a tenth of the documents.
+    `options` are those of `LabelOptions` and `PaperOptions`.
+    """
+    check_choice("features", features, ["paper"])
+    label_options, paper_options = split_options(options)
+    study = as_study(source)
+    destination = Destination(out, "skips evaluate", input_files(study, paper_options))
+    labels = labels_of(study, label_options)
+    tests = held_out(labels, split, folds, seed)
+    learner = PaperLearner(labels, paper_options)
+    scores = score(labels, cross_predict(learner, labels, tests, "Folds"), tests, seed)
+    notes = (about(labels), *learner.notes(), *split_notes(labels, tests))
+    tables = {
+        "metrics": scores.merged,
+        "reader_scores": scores.readers,
+        "calibration": scores.calibration,
+        "predictions": scores.predictions,
+    }
+    result = SkipEvaluation(
+        scores.merged, scores.readers, scores.calibration, scores.predictions, notes
+    )
+    settings = asdict(label_options) | asdict(paper_options) | {"target": labels.target}
+    settings |= {"features": features, "split": split, "folds": len(tests), "seed": seed}
+    destination.write(tables, "Word skipping on unseen texts", result.sections, settings)
+    return result
+
+
+def split_notes(labels: Labels, tests: Sequence[Mask]) -> list[str]:
+    """What was tested on, and how far to trust the intervals and the ceiling."""
+    tested, documents = np.any(tests, axis=0), labels.words["document"]
+    count, total = documents.filter(tested).n_unique(), documents.n_unique()
+    unit = "texts" if total == labels.words["text"].n_unique() else "documents"
+    how = f"in {len(tests)} folds" if len(tests) > 1 else "held out"
+    notes = [f"Tested on {count:,} of {total:,} {unit}, {how}."]
+    if count < FEWEST_RESAMPLED:
+        notes.append(f"That is too few {unit} for intervals.")
+    elif count < _FEW_DOCUMENTS:
+        notes.append(f"With so few {unit} to resample, the intervals are too narrow.")
+    if np.median(labels.counts()[1][tested]) < _FEW_READERS:
+        notes.append("With so few readers of each word, the noise ceiling is rough.")
+    return notes

@@ -1,0 +1,68 @@
+"""`readgaze skips explain`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from readgaze.errors import InputError
+from readgaze.report.page import Section
+from readgaze.skips.model import PaperModel
+from readgaze.workflows.skips_common import Destination
+
+_LEGEND = (
+    "Weights are in log odds; a real feature's is per standard deviation. Brackets hold offsets "
+    "from the word, and SC is (column, row). Features overlap heavily, the three length types "
+    "above all, so no weight is an effect on its own."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class SkipExplanation:
+    weights: pl.DataFrame
+    """Every feature that has a weight, heaviest first: feature, type, weight, favours."""
+    transitions: pl.DataFrame
+    top: int
+    about: str
+
+    def heaviest(self, favours: str) -> pl.DataFrame:
+        return self.weights.filter(favours=favours).head(self.top).select("feature", "weight")
+
+    def summary(self) -> str:
+        lines = [self.about]
+        for favours in ("fixation", "skip"):
+            lines.append(f"\nFor a {favours}")
+            lines += [f"{weight:8.4f}  {name}" for name, weight in self.heaviest(favours).rows()]
+        return "\n".join([*lines, "", _LEGEND])
+
+    __repr__ = summary
+
+    def sections(self) -> list[Section]:
+        return [
+            Section("Summary", "\n\n".join([*self.about.splitlines(), _LEGEND])),
+            Section("Table 10: For a fixation", table=self.heaviest("fixation")),
+            Section("Table 10: For a skip", table=self.heaviest("skip")),
+            Section("Transitions", table=self.transitions),
+        ]
+
+
+def explain_skips(
+    model: PaperModel | str | Path,
+    *,
+    reader: str | None = None,
+    top: int = 20,
+    out: str | Path | None = None,
+) -> SkipExplanation:
+    """Table 10 of Hara et al. (2012): the heaviest features of the merged model, or a reader's."""
+    if top < 1:
+        raise InputError(f"top is {top}; it must be 1 or more.")
+    destination = Destination(
+        out, "skips explain", [] if isinstance(model, PaperModel) else [model]
+    )
+    model = model if isinstance(model, PaperModel) else PaperModel.load(model)
+    about = model.summary() + ("" if reader is None else f"\nThese are reader {reader}'s weights.")
+    result = SkipExplanation(model.weights(reader), model.transitions(reader), top, about)
+    tables = {"table10_weights": result.weights, "transitions": result.transitions}
+    settings = {"reader": reader, "top": top}
+    destination.write(tables, "Why words are skipped", result.sections, settings)
+    return result
