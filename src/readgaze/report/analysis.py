@@ -1,0 +1,99 @@
+"""The report of `analyze`: what was read and excluded, each trial's scanpath, each text."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from readgaze.report.data import report_data
+from readgaze.report.page import Section, render
+from readgaze.study.exclusions import with_excluded
+from readgaze.study.study import Study
+
+
+def analysis_report(
+    study: Study,
+    *,
+    word_means: pl.DataFrame,
+    trial_summary: pl.DataFrame,
+    settings: Mapping[str, object],
+) -> str:
+    """Return the HTML of an analysed study's report, with the tool for correcting lines.
+
+    Args:
+        study: The aligned study. Its fixations, their coordinates or its boxes may be absent.
+        word_means: Per word: text, word_index, readers and the mean of each measure.
+        trial_summary: Per trial: reader, trial, text and, where known, fixations,
+            excluded_fixations, quality, flag, data_loss and calibration_error.
+        settings: The options of the run, by name.
+    """
+    words = study.table("words", needed_for="the report")
+    counts = {
+        "readers": trial_summary["reader"].n_unique(),
+        "texts": words["text"].n_unique(),
+        "words": words.height,
+        "trials": trial_summary.height,
+    }
+    if study.fixations is not None:
+        counts["fixations"] = study.fixations.height
+    sections = [Section("Readers", table=_readers(trial_summary))]
+    if settings:
+        sections.append(Section("Settings", table=_settings(settings)))
+    return render(
+        "analysis.html",
+        title="readgaze report",
+        counts=counts,
+        notes=study.notes,
+        has_fixations=bool(counts.get("fixations")),
+        exclusions=None if study.fixations is None else _exclusions(study.fixations),
+        flags=_flags(trial_summary),
+        sections=sections,
+        data=report_data(study, word_means, trial_summary),
+    )
+
+
+def _tally(reasons: pl.Series, unit: str) -> pl.DataFrame:
+    """How often each reason occurs, most frequent first. Null is no reason."""
+    counts = reasons.cast(pl.String).alias("reason").drop_nulls().value_counts(name=unit)
+    share = pl.Series(
+        "share", [f"{count / reasons.len():.1%}" for count in counts[unit]], pl.String
+    )
+    return counts.with_columns(share).sort(unit, "reason", descending=[True, False])
+
+
+def _exclusions(fixations: pl.DataFrame) -> pl.DataFrame:
+    return _tally(with_excluded(fixations)["excluded"], "fixations")
+
+
+def _flags(trials: pl.DataFrame) -> pl.DataFrame:
+    return _tally(trials.get_column("flag", default=pl.Series([], dtype=pl.String)), "trials")
+
+
+def _readers(trials: pl.DataFrame) -> pl.DataFrame:
+    summaries = {
+        "trials": pl.len(),
+        "flagged": pl.col("flag").count(),
+        "fixations": pl.col("fixations").sum(),
+        "excluded": pl.col("excluded_fixations").sum(),
+        "mean quality": pl.col("quality").mean(),
+        "lowest quality": pl.col("quality").min(),
+        "mean data loss": pl.col("data_loss").mean(),
+        "mean calibration error": pl.col("calibration_error").mean(),
+    }
+    known = {column.name for column in trials if column.null_count() < trials.height}
+    return trials.group_by("reader", maintain_order=True).agg(
+        summary.alias(name)
+        for name, summary in summaries.items()
+        if known.issuperset(summary.meta.root_names())
+    )
+
+
+def _settings(settings: Mapping[str, object]) -> pl.DataFrame:
+    """One row per option, with those of a group such as cleaning spelled out."""
+    rows = []
+    for name, value in settings.items():
+        group = value if isinstance(value, Mapping) else {"": value}
+        rows += [
+            (f"{name} {option}".strip(), "none" if choice is None else str(choice))
+            for option, choice in group.items()
+        ]
+    return pl.DataFrame(rows, schema=["option", "value"], orient="row")
