@@ -43,7 +43,7 @@ def plot_shaded_text(
     numbers = _one_number_per_word(words, values)
     boxes = word_boxes(words)
     if boxes is None:
-        boxes = _flowed_boxes(words["word"].to_list())
+        boxes = flowed_boxes(words["word"].to_list())
     (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
     inches_per_unit = _TEXT_INCHES / max(right - left, bottom - top)
     text_height = (bottom - top) * inches_per_unit
@@ -82,7 +82,11 @@ def draw_words(
     axes: Axes, words: list[str], boxes: np.ndarray, inches_per_unit: float, *, color: str
 ) -> None:
     """Write each word in the middle of its box, in one size but for the few that overflow."""
-    fitting = (boxes[:, 2] - boxes[:, 0]) / (_widths(words) + 0.25)
+    room = boxes[:, 2] - boxes[:, 0]
+    narrow, wide = np.quantile(room / [len(word) + 1 for word in words], [0.25, 0.75])
+    # The monospace font has few scripts, and a list of families falls back letter by letter.
+    family = ["monospace", "sans-serif"] if wide < 1.02 * narrow else ["sans-serif"]
+    fitting = room / (_widths(words, family) + 0.25)
     size = min(np.quantile(fitting, 0.05), 0.75 * np.median(boxes[:, 3] - boxes[:, 1]))
     sizes = np.minimum(np.clip(fitting, size / 2, size) * inches_per_unit * 72, 16)
     for word, points, (left, top, right, bottom) in zip(words, sizes, boxes, strict=True):
@@ -91,6 +95,7 @@ def draw_words(
             (top + bottom) / 2,
             plain(word),
             fontsize=points,
+            family=family,
             color=color,
             ha="center",
             va="center_baseline",
@@ -123,9 +128,9 @@ def _one_number_per_word(
     return numbers
 
 
-def _widths(words: list[str]) -> np.ndarray:
+def _widths(words: list[str], family: list[str]) -> np.ndarray:
     """Return each word's width in units of the font size."""
-    font = FontProperties(size=1)
+    font = FontProperties(family=family, size=1)
     measured = {
         word: text_to_path.get_text_width_height_descent(word, font, ismath=False)[0]
         for word in set(words)
@@ -133,10 +138,11 @@ def _widths(words: list[str]) -> np.ndarray:
     return np.array([measured[word] for word in words])
 
 
-def _flowed_boxes(words: list[str]) -> np.ndarray:
+def flowed_boxes(words: list[str]) -> np.ndarray:
+    """Return boxes for words that have none, set in running lines."""
     boxes = []
     left = top = 0.0
-    for width in _widths(words) + _FLOW_SPACE:
+    for width in _widths(words, ["sans-serif"]) + _FLOW_SPACE:
         if left and left + width > _FLOW_WIDTH:
             left, top = 0.0, top + _FLOW_LINE_HEIGHT
         boxes.append((left, top, left + width, top + _FLOW_LINE_HEIGHT))
