@@ -1,0 +1,136 @@
+"""One θ for all readers of a study, by EM: where both the text and the reader model begin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from readgaze.errors import InputError
+from readgaze.hmm.expectation import (
+    Expected,
+    Inference,
+    family_counts,
+    joined,
+    possible,
+    trials_by,
+)
+from readgaze.hmm.family import FINAL_WORDS, Chain, Design, geometric_start
+from readgaze.hmm.observations import Observations
+from readgaze.hmm.theta import pooled_theta, vague_group
+from readgaze.parallel import parallel_map
+from readgaze.progress import track
+from readgaze.study.arrays import Floats, Ints
+
+MAX_ITER, TOL = 200, 1e-5
+_START_ANYWHERE = 0.05
+_START_RATES = np.arange(1, 20) / 20
+_STEPS_PER_TASK, _MOST_TASKS = 2000, 16
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """EM stops when its objective gains less than `tol` per observation, or at `max_iter`."""
+
+    max_iter: int = MAX_ITER
+    tol: float = TOL
+
+    def __post_init__(self) -> None:
+        if self.max_iter < 1:
+            raise InputError(f"max_iter is {self.max_iter}; it must be 1 or more.")
+        if not 0 <= self.tol < np.inf:
+            raise InputError(f"tol is {self.tol}; it must be 0 or more.")
+
+    def climb(
+        self, iterate: Callable[[], float], observations: int, description: str
+    ) -> tuple[list[float], bool]:
+        """Repeat an iteration that returns the objective before it. Say whether that settled."""
+        history: list[float] = []
+        for _ in track(range(self.max_iter), description):
+            history.append(iterate())
+            if (
+                self.tol
+                and len(history) > 1
+                and history[-1] - history[-2] < self.tol * observations
+            ):
+                return history, True
+        return history, False
+
+
+@dataclass(frozen=True)
+class Pooled:
+    theta: Floats
+    start_rate: float
+    """Of the geometric distribution of the first word."""
+    ending: Floats
+    """The probability that reading ends on leaving the last word, the one before, and so on."""
+    history: list[float]
+    converged: bool
+
+
+def family_chain(design: Design, theta: Floats, text: int, start_rate: float) -> Chain:
+    words = design.offsets[text + 1] - design.offsets[text]
+    return possible(design.chain(theta, text, geometric_start(words, start_rate, _START_ANYWHERE)))
+
+
+def tasks_of(seen: Observations) -> list[Ints]:
+    """Each text's trials in a few even shares, cut the same way whatever the number of cores."""
+    tasks = []
+    for trials in trials_by(seen.text):
+        steps = (seen.offsets[trials + 1] - seen.offsets[trials]).sum()
+        shares = min(len(trials), steps // _STEPS_PER_TASK, _MOST_TASKS // len(seen.texts))
+        tasks += np.array_split(trials, max(shares, 1))
+    return tasks
+
+
+def expect_all(inference: Inference, tasks: list[Ints], chains: list[Chain]) -> list[Expected]:
+    """The E step of each task under its text's chain."""
+    text = inference.seen.text
+    return parallel_map(
+        lambda own: inference.expect(own, chains[text[own[0]]]), tasks, threads=True
+    )
+
+
+def fit_pooled(inference: Inference, design: Design, stopping: Stopping) -> Pooled:
+    """Fits the noise in `inference` too."""
+    seen, vague, tasks = inference.seen, vague_group(design), tasks_of(inference.seen)
+    theta, start_rate, ending = vague.mean, 0.5, np.zeros(FINAL_WORDS)
+
+    def iterate() -> float:
+        nonlocal theta, start_rate, ending
+        chains = [family_chain(design, theta, text, start_rate) for text in range(len(seen.texts))]
+        parts = expect_all(inference, tasks, chains)
+        objective = sum(part.log_likelihood for part in parts) + vague.log_density(theta)
+        theta = pooled_theta(design, joined(family_counts(design, part) for part in parts), theta)
+        start_rate, ending = _start_rate(parts), _ending(parts)
+        inference.update_noise([(part.trials, part.sums) for part in parts])
+        return float(objective)
+
+    if seen.word is None:
+        history, converged = stopping.climb(iterate, len(seen.points), "Fitting θ")
+    else:
+        history, converged = [iterate()], True
+    return Pooled(theta, start_rate, ending, history, converged)
+
+
+def _start_rate(parts: list[Expected]) -> float:
+    by_size: dict[int, Floats] = {}
+    for part in parts:
+        by_size[len(part.first)] = by_size.get(len(part.first), 0) + part.first
+    fits = [
+        sum(
+            first @ np.log(geometric_start(size, rate, _START_ANYWHERE))
+            for size, first in by_size.items()
+        )
+        for rate in _START_RATES
+    ]
+    return float(_START_RATES[np.argmax(fits)])
+
+
+def _ending(parts: list[Expected]) -> Floats:
+    ended, left = np.zeros(FINAL_WORDS), np.zeros(FINAL_WORDS)
+    ended[0] = 0.5
+    for part in parts:
+        final = np.arange(len(part.last))[::-1][:FINAL_WORDS]
+        ended[: len(final)] += part.last[final]
+        left[: len(final)] += part.transitions[final].sum(axis=1) - part.transitions[final, final]
+    return ended / (ended + left + 0.5)
