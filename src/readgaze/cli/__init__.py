@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
+from readgaze.cli.analyze import analyze, demo
 from readgaze.cli.skips import skips
 from readgaze.cli.terminal import reporting_to_terminal
 from readgaze.errors import InputError
@@ -26,6 +27,8 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 # Commands, one line each:
+app.command(demo)
+app.command(analyze)
 app.command(skips)
 
 

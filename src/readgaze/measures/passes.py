@@ -14,27 +14,34 @@ def word_slots(trials: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
 
 
 def line_positions(words: pl.DataFrame) -> pl.DataFrame:
-    """Each word's `line`, and `column`: the place on it of the space before the word."""
-    if "line" not in words.columns:
-        return words.select(
-            *WORD_KEYS, line=pl.lit(None, pl.Int64), column=pl.lit(None, pl.Float64)
-        )
+    """Each word's `column`, the place of the space before it, and the `ruler` it is counted on.
+
+    A ruler is a line. Where words are left out of the table, their boxes' neighbours show how much
+    room they took; without boxes, a new ruler starts.
+    """
+    line = pl.col("line") if "line" in words.columns else pl.lit(None, pl.Int64)
+    words = words.with_columns(line=line)
     characters = pl.col("word").str.len_chars().cast(pl.Float64) + 1
-    missing: pl.Expr = pl.lit(0.0)
+    after_gap = (pl.col("word_index").diff() > 1).fill_null(False)
+    missing, ruler = pl.lit(0.0), pl.struct("text", "line", gaps=after_gap.cum_sum())
     if set(BOX_COLUMNS) <= set(words.columns):
-        # Words left out of the table still take up room on the line.
         left, right = pl.col("left"), pl.col("right")
         gap = pl.max_horizontal(left - right.shift(), left.shift() - right, 0)
         character_width = (right - left).sum() / characters.sum()
-        missing = pl.when(pl.col("word_index").diff() > 1).then((gap / character_width).round())
-    column = (characters + missing.fill_null(0)).cum_sum() - characters
-    return words.select(*WORD_KEYS, "line", column=column.over("text", "line"))
+        missing = pl.when(after_gap).then((gap / character_width).round()).fill_null(0)
+        ruler = pl.struct("text", "line")
+    column = (characters + missing).cum_sum() - characters
+    return words.select(
+        *WORD_KEYS,
+        ruler=pl.when(pl.col("line").is_not_null()).then(ruler.rank("dense")),
+        column=column.over("text", "line"),
+    )
 
 
 def annotate_passes(fixations: pl.DataFrame, slots: pl.DataFrame) -> pl.DataFrame:
     """The fixations on words, in order, with where each stands in its trial.
 
-    `slots` has the trial keys, word_index, slot, line and column. The result has:
+    `slots` has the trial keys, word_index, slot, ruler and column. The result has:
 
     slot        the trial and word; within a trial, a later word has a higher slot
     frontier    the furthest slot fixated so far
@@ -58,7 +65,7 @@ def annotate_passes(fixations: pl.DataFrame, slots: pl.DataFrame) -> pl.DataFram
     def neighbour(value: pl.Expr, steps: int) -> pl.Expr:
         return pl.when(trial.shift(steps) == trial).then(value.shift(steps))
 
-    same_line = neighbour(pl.col("line"), 1) == pl.col("line")
+    same_line = neighbour(pl.col("ruler"), 1) == pl.col("ruler")
     launch_site = neighbour(pl.col("column") + pl.col("landing"), 1)
     path = path.with_columns(
         came_from=neighbour(slot, 1),

@@ -57,7 +57,7 @@ SCHEMAS = {
         required={"duration": NUMBER},
         optional=dict.fromkeys(["word_index", "recorded_word_index", "line"], WHOLE)
         | dict.fromkeys(["x", "y", "onset", "x_corrected", "y_corrected"], NUMBER)
-        | dict.fromkeys(["landing", "confidence", "merged_duration"], NUMBER)
+        | dict.fromkeys(["landing", "confidence", "p_stray", "merged_duration"], NUMBER)
         | {"eye": LABEL, "excluded": LABEL},
         one_row_per_key=False,
     ),

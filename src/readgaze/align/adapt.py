@@ -1,0 +1,80 @@
+"""Learn a study's and its readers' habits and drift from a first, quick pass: one step of EM."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from readgaze.align.problem import Inference, Problem
+from readgaze.kernels import drift_records as records
+from readgaze.kernels.words import score_shifts
+from readgaze.study.arrays import Floats, Ints
+
+# How many observations the level above is worth.
+STUDY_MOVES, READER_MOVES = 20, 30
+STUDY_FIXATIONS = 3000
+STUDY_TRIALS, READER_TRIALS = 3, 2
+
+X_SHIFTS = np.arange(-8.0, 8.1, 0.5)
+LEAST_X_SHIFT = 2.5
+"""In characters. Readers' own landing habits differ by less, and must not be corrected away."""
+X_SHIFT_EVIDENCE = 10.0
+"""The log-likelihood by which a horizontal shift must beat none."""
+
+
+def adapted(problem: Problem, first: Inference) -> Problem:
+    """The problem with priors from the first pass, each level shrunk toward the one above."""
+    trials, summaries = problem.trials.copy(), first.summaries
+    reader = trials["reader"]
+    counts = _sum_by(reader, summaries["habits"]).reshape(problem.rates.shape)
+    study_rates = _normalised(counts.sum(0) + STUDY_MOVES * problem.rates[0])
+    rates = _normalised(counts + READER_MOVES * study_rates)
+
+    shifts = summaries["shifts"].sum() + STUDY_FIXATIONS * trials["p_shift"]
+    trials["p_shift"] = np.minimum(shifts / (len(problem.fixations) + STUDY_FIXATIONS), 0.05)
+
+    # A reader's drift tends to persist, so their other trials give a third part to the prior.
+    terms = slice(records.WOBBLE)
+    means = summaries["mean"][:, terms]
+    others = np.bincount(reader)[reader, None] - 1
+    study_mean = (means.sum(0) - means) / (len(trials) - 1 + STUDY_TRIALS)
+    expected = _sum_by(reader, means)[reader] - means + READER_TRIALS * study_mean
+    expected /= others + READER_TRIALS
+    squares = ((means - expected) ** 2 + summaries["variance"][:, terms]).sum(0)
+    usual = trials["prior_variances"][:, 0, terms]
+    trials["prior_means"][:, 2, terms] = expected
+    trials["prior_variances"][:, 2, terms] = (squares + STUDY_TRIALS * usual) / (
+        len(trials) + STUDY_TRIALS
+    )
+    learnt = 0.8 * (len(trials) - 1) / (len(trials) - 1 + STUDY_TRIALS)
+    trials["prior_weights"] *= 1 - learnt
+    trials["prior_weights"][:, 2] = learnt
+    return replace(problem, trials=trials, rates=rates)
+
+
+def horizontal_offsets(problem: Problem, first: Inference) -> Floats:
+    """Each trial's horizontal offset in characters: 0, unless where fixations land shows one.
+
+    A reader's trials share an offset, and a trial has its own only on evidence of its own.
+    """
+    page = problem.lines, problem.pattern
+    scores = score_shifts(problem.trials, problem.fixations, first.posteriors, *page, X_SHIFTS)
+    reader = problem.trials["reader"]
+    unshifted = np.full(reader.max() + 1, np.flatnonzero(X_SHIFTS == 0)[0])
+    shared = _best_shift(_sum_by(reader, scores), unshifted)
+    return X_SHIFTS[_best_shift(scores, shared[reader])]
+
+
+def _best_shift(scores: Floats, default: Ints) -> Ints:
+    best = scores.argmax(1)
+    rows = np.arange(len(scores))
+    clear = scores[rows, best] - scores[rows, default] > X_SHIFT_EVIDENCE
+    large = np.abs(X_SHIFTS[best] - X_SHIFTS[default]) >= LEAST_X_SHIFT
+    return np.where(clear & large, best, default)
+
+
+def _sum_by(group: Ints, rows: Floats) -> Floats:
+    return np.column_stack([np.bincount(group, column) for column in rows.T])
+
+
+def _normalised(counts: Floats) -> Floats:
+    return counts / counts.sum(-1, keepdims=True)

@@ -1,0 +1,100 @@
+"""The records that the drift kernels pass around.
+
+x is in characters and rises in the direction of reading; y is in line spacings.
+"""
+
+from typing import Any
+
+import numpy as np
+
+Record = Any
+"""One element of an array with one of the types below."""
+
+NONE = -1
+"""In place of a line, a fixation or a move: there is none. As a pin: the fixation is free."""
+DISCARD = -2
+"""The pin of a fixation that is known to be a stray."""
+
+OFFSET, SLOPE, CURVE, STRETCH, TWIST, WOBBLE = range(6)
+TERMS = 6
+
+PLAIN, OUTLIER, SHIFT, STRAY = range(4)
+
+STEP, LEAP, SWEEP, BACK_SWEEP, DOWN, UP, RETURN, RESTART, JUMP = range(9)
+MOVES = 9
+
+# The situations that have move rates of their own. While the eyes have left the line being read,
+# AWAY is added to their place on the line.
+LINE_START, MID_LINE, END_SEEN, NEARING_END, NEAR_END, AT_END = range(6)
+AWAY = 6
+ENTERING, OPENING, TEXT_END = 12, 13, 14
+SITUATIONS = 15
+
+CELLS_PER_CHARACTER = 2
+
+
+def _record(floats: str = "", ints: str = "", **shaped: tuple[int, ...]) -> np.dtype:
+    fields: list[tuple] = [(name, np.float64) for name in floats.split()]
+    fields += [(name, np.int64) for name in ints.split()]
+    return np.dtype(fields + [(name, np.float64, shape) for name, shape in shaped.items()])
+
+
+# `height` runs from -1 to 1 down the page; `cells` locate the line in the landing pattern.
+LINE = _record("start end y height", "first_cell cells")
+
+# `across` runs from -1 to 1 along the lines. `saccade` is the distance from the fixation before, in
+# page widths, and `persistence` the share of the wobble that outlasts it.
+FIXATION = _record("x y across saccade persistence stray_density", "pin")
+
+# Centres and spreads of where moves land, in characters.
+MOVE_SHAPES = (
+    "step step_spread leap_spread sweep_landing sweep_spread undersweep_share undersweep_spread "
+    "back_sweep_spread hop_spread edge_softness"
+)
+# Variances of y and of the drift's changes, and chances of the modes.
+NOISE = (
+    "plain outlier shift wobble offset_walk offset_per_saccade slope_per_saccade curve_per_saccade "
+    "p_outlier p_shift p_stray p_stray_again p_stray_first unfinished"
+)
+PRIOR_PARTS = 3
+TRIAL = _record(
+    f"{MOVE_SHAPES} {NOISE} landing_weight",
+    "first_fixation fixation_count first_line line_count reader",
+    prior_weights=(PRIOR_PARTS,),
+    prior_means=(PRIOR_PARTS, TERMS),
+    prior_variances=(PRIOR_PARTS, TERMS),
+)
+
+# Floors are fractions of the best weight. Drifts nearer than `likeness` plain variances merge.
+BEAM = _record("floor floor_in_line likeness", "nodes_per_line edges_per_fixation")
+
+# A reading of the trial so far. It remembers its last fixation on the text (`anchor`), how far it
+# has been on this line (`reach`), the line that it left (`home`), and the furthest line.
+NODE = _record(
+    "weight reach",
+    "line anchor home furthest",
+    mean=(TERMS,),
+    covariance=(TERMS, TERMS),
+    gain=(2, TERMS),
+)
+
+# One way for a node to explain a fixation. `habit` is situation * MOVES + move; `weight` ends up
+# as p(edge | its target); `residual` is y less what the source expects on `line`.
+EDGE = _record("weight residual precision", "source target line mode habit")
+
+# What a trial says about its reader, and about its drift at the end.
+SUMMARY = _record(
+    "log_likelihood shifts", mean=(TERMS,), variance=(TERMS,), habits=(SITUATIONS * MOVES,)
+)
+
+# The likeliest lines, with their chances if the fixation is on the text. `stray_gap` is how far it
+# lies from the nearest line if it is a stray.
+LIKELIEST = 4
+POSTERIOR = np.dtype(
+    [
+        ("lines", np.int64, (LIKELIEST,)),
+        ("chances", np.float64, (LIKELIEST,)),
+        ("p_stray", np.float64),
+        ("stray_gap", np.float64),
+    ]
+)

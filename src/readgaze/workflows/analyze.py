@@ -1,0 +1,244 @@
+"""`readgaze analyze`: from a recording to word measures."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from readgaze.align.align import MIN_QUALITY, Alignment, Method, alignment
+from readgaze.align.layout import with_lines
+from readgaze.errors import InputError, warn
+from readgaze.events.cleaning import clean
+from readgaze.events.options import Cleaning
+from readgaze.formats.corrections import read_corrections
+from readgaze.formats.output import check_output_folder, output_folder
+from readgaze.formats.tables import read_table
+from readgaze.formats.write import write_study, write_table
+from readgaze.measures import summaries
+from readgaze.measures.intervals import DRAWS, measure_intervals
+from readgaze.measures.reading_start import exclude_before_reading
+from readgaze.measures.regions import region_measures
+from readgaze.measures.words import word_measures
+from readgaze.report.analysis import analysis_report
+from readgaze.study.checks import as_polars
+from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS
+from readgaze.study.study import Study
+from readgaze.workflows.inputs import Source, as_study, with_fixations
+
+_MEASURE_KEYS = [*TRIAL_KEYS, "word_index"]
+_COMPUTED = {
+    *(f"{name}{side}" for name in MEASURE_TYPES for side in ("", "_low", "_high")),
+    *("word", "expected_time", "alignment_quality"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis:
+    """What `analyze` found. All tables are polars frames."""
+
+    study: Study
+    """The input with its fixations aligned, and with the measures."""
+    word_means: pl.DataFrame
+    trial_summary: pl.DataFrame
+    reader_summary: pl.DataFrame
+    region_measures: pl.DataFrame | None
+    settings: dict[str, Any]
+    inputs: tuple[Path, ...]
+
+    @property
+    def measures(self) -> pl.DataFrame:
+        """One row per reader, trial and word, with the word's, trial's and reader's columns."""
+        return self.study.table("measures")
+
+    @property
+    def fixations(self) -> pl.DataFrame:
+        return self.study.table("fixations")
+
+    def save(self, out: str | Path, command: str = "analyze") -> None:
+        """Write the study, the summaries, report.html and run.json into the folder `out`."""
+        report = analysis_report(
+            self.study,
+            word_means=self.word_means,
+            trial_summary=self.trial_summary,
+            settings=self.settings,
+        )
+        with output_folder(
+            out, command=command, inputs=self.inputs, settings=self.settings
+        ) as folder:
+            write_study(self.study, folder)
+            for name in ("word_means", "trial_summary", "reader_summary", "region_measures"):
+                if (table := getattr(self, name)) is not None:
+                    write_table(table, folder / f"{name}.csv")
+            (folder / "report.html").write_text(report, encoding="utf-8")
+
+    def summary(self) -> str:
+        trials = self.trial_summary
+        lines = [
+            f"{self.reader_summary.height:,} readers, {trials['text'].n_unique():,} texts, "
+            f"{trials.height:,} trials: {self.measures.height:,} rows of word measures."
+        ]
+        if "flag" in trials.columns:
+            reasons = self.fixations["excluded"]
+            lines.append(
+                f"{len(reasons):,} fixations, {reasons.count():,} excluded{_tally(reasons)}."
+            )
+            if trials["quality"].count():
+                quality = trials.select(pl.mean("quality")).item()
+                lines.append(f"Expected share of fixations on the right line: {quality:.1%}.")
+            lines.append(f"Flagged trials: {trials['flag'].count():,}{_tally(trials['flag'])}.")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"Analysis of {self.summary()}"
+
+
+def analyze(
+    source: Source,
+    *,
+    out: str | Path | None = None,
+    align: Method = "drift",
+    corrections: str | Path | Any = None,
+    regions: str | Path | Any = None,
+    cleaning: Cleaning | None = None,
+    keep_before_reading: bool = False,
+    strays: float | None = None,
+    min_quality: float = MIN_QUALITY,
+    intervals: bool = False,
+    seed: int = 0,
+) -> Analysis:
+    """Put each fixation on a word, and measure how each word was read.
+
+    align: "drift" corrects the tracker's drift, "keep" uses the recorded `word_index`, and
+        "nearest" the box that a fixation lies in.
+    corrections: the report's corrections.csv. Those fixations are pinned, and the rest inferred.
+    regions: a table of text, region, first_word and last_word, to measure beside the words.
+    cleaning: which fixations to merge or exclude. By default none.
+    keep_before_reading: count the fixations made before the reader found the text's start.
+    strays: put off the text every fixation whose `p_stray` is at least this.
+    min_quality: a trial of lower quality is flagged and gets no measures but `expected_time`.
+    intervals: add 95% intervals for the measures, from alignments drawn with `seed`.
+    """
+    study, cleaning = as_study(source), cleaning or Cleaning()
+    if seed < 0:
+        raise InputError(f"seed is {seed}; it must be 0 or more.")
+    given = {"corrections": corrections, "regions": regions}
+    files = {name: Path(value) for name, value in given.items() if isinstance(value, str | Path)}
+    inputs = (*study.sources, *files.values())
+    if out is not None:
+        check_output_folder(out, command="analyze", inputs=inputs)
+    if regions is not None:
+        regions = (
+            read_table(files["regions"]) if "regions" in files else as_polars(regions, "regions")
+        )
+    summaries.check_trial_texts(study)
+    study = study.replace(words=with_lines(study.table("words", needed_for="word measures")))
+
+    aligned = None
+    measured_only = study.measures is not None and study.fixations is None and study.samples is None
+    if measured_only:
+        if intervals or cleaning != Cleaning() or any(v is not None for v in given.values()):
+            raise InputError(
+                "The study has measures but no fixations, so it can only be summed up."
+            )
+        measures = study.table("measures")
+    else:
+        study = with_fixations(study)
+        aligned = alignment(
+            study,
+            method=align,
+            min_quality=min_quality,
+            strays=strays,
+            pins=None if corrections is None else read_corrections(corrections, study),
+            draws=DRAWS if intervals else 0,
+            seed=seed,
+        )
+        study = clean(aligned.study, cleaning)
+        if aligned.method != align:
+            study = study.with_notes(
+                "Without coordinates and word boxes, the recorded words were kept."
+            )
+        if not keep_before_reading:
+            study = study.replace(fixations=exclude_before_reading(study.table("fixations")))
+        measures = _measured(study, aligned, intervals)
+
+    study = study.replace(measures=measures)
+    trials = summaries.trial_summary(study, aligned and aligned.trials)
+    readers = summaries.reader_summary(measures, trials)
+    by_region = None if regions is None else region_measures(study, regions)
+    settings = {
+        "align": aligned and aligned.method,
+        **{
+            name: None if value is None else str(files.get(name, "a table"))
+            for name, value in given.items()
+        },
+        **asdict(cleaning),
+        "keep_before_reading": keep_before_reading,
+        "strays": strays,
+        "min_quality": min_quality,
+        "intervals": intervals,
+        "seed": seed,
+    }
+    analysis = Analysis(
+        study=study.replace(measures=_with_context(measures, study)),
+        word_means=summaries.word_means(measures, study.table("words")),
+        trial_summary=summaries.with_columns_of(trials, study, "trials", "readers"),
+        reader_summary=summaries.with_columns_of(readers, study, "readers"),
+        region_measures=None
+        if by_region is None
+        else summaries.with_columns_of(by_region, study, "trials", "readers"),
+        settings=settings,
+        inputs=inputs,
+    )
+    if "flag" in trials.columns and (flags := trials["flag"]).count():
+        warn(
+            f"{flags.count():,} of {len(flags):,} trials are flagged{_tally(flags)}. "
+            "The trial summary names them."
+        )
+    if out is not None:
+        analysis.save(out)
+    return analysis
+
+
+def _measured(study: Study, aligned: Alignment, intervals: bool) -> pl.DataFrame:
+    """A row for each word of each trial. A trial that could not be measured has nulls."""
+    words = study.table("words").select("text", "word_index", "word")
+    rows = study.all_trials().join(words, on="text", maintain_order="left_right")
+    parts = [word_measures(study).drop("word")]
+    if aligned.fit is not None:
+        parts.append(aligned.fit.expected_times())
+        if intervals:
+            parts.append(measure_intervals(study, aligned.fit))
+    for part in parts:
+        rows = rows.join(part, on=_MEASURE_KEYS, how="left", maintain_order="left")
+    if aligned.fit is not None:
+        quality = aligned.trials.select(*TRIAL_KEYS, alignment_quality="quality")
+        rows = rows.join(quality, on=TRIAL_KEYS, how="left", maintain_order="left")
+    if study.measures is not None:
+        theirs = study.measures.drop(_COMPUTED, strict=False)
+        rows = rows.join(theirs, on=_MEASURE_KEYS, how="left", maintain_order="left")
+    return rows
+
+
+def _with_context(measures: pl.DataFrame, study: Study) -> pl.DataFrame:
+    if "word" not in measures.columns:
+        words = study.table("words").select("text", "word_index", "word")
+        measures = measures.join(
+            words, on=["text", "word_index"], how="left", maintain_order="left"
+        )
+        measures = measures.select(*_MEASURE_KEYS, "word", pl.exclude(*_MEASURE_KEYS, "word"))
+    return summaries.with_columns_of(measures, study, "words", "trials", "readers")
+
+
+def _tally(reasons: pl.Series) -> str:
+    counts = (
+        reasons.drop_nulls()
+        .alias("reason")
+        .value_counts()
+        .sort("count", "reason", descending=[True, False])
+    )
+    return (
+        f" ({', '.join(f'{reason}: {count:,}' for reason, count in counts.rows())})"
+        if len(counts)
+        else ""
+    )
