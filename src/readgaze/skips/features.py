@@ -71,13 +71,9 @@ class Features:
     def indicators(self, kind: str) -> Indicators:
         """A column for each n-gram and window of a categorical type, or of a product A*B."""
         if kind == SENTENCE:
-            edges = [self.offsets[:-1], self.offsets[1:] - 1]
-            sizes = np.full(2, len(edges[0]))
-            return Indicators.of(np.concatenate(edges), sizes)
-        rows, sizes = [], []
-        for _, window_rows, window_sizes in self._grouped_rows(kind):
-            rows.append(window_rows)
-            sizes.append(window_sizes)
+            edges = np.array([self.offsets[:-1], self.offsets[1:] - 1])
+            return Indicators.of(edges.ravel(), np.full(2, edges.shape[1]))
+        _, rows, sizes = zip(*self._grouped_rows(kind), strict=True)
         return Indicators.of(np.concatenate(rows), np.concatenate(sizes))
 
     def _grouped_rows(self, kind: str) -> Iterator[tuple[Window, Ints, Ints]]:

@@ -122,7 +122,7 @@ def _from_measures(study: Study, target: str) -> pl.DataFrame:
 
 
 def _by_paper_rule(study: Study) -> pl.DataFrame:
-    """Section 4.1: a fixation counts if it is past all that counted, and on the line of the last."""
+    """Section 4.1: keep a fixation that is past all those kept, and on the previous one's line."""
     words = study.table("words", "line", needed_for="the paper's rule")
     fixations = with_excluded(study.table("fixations", "word_index", needed_for="the paper's rule"))
     index, line = pl.col("word_index"), pl.col("line")

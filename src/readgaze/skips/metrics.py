@@ -120,7 +120,7 @@ class Resampler:
         binned = _ranked_auroc(*(self._draws @ table for table in tables))
         return self._estimate(np.clip(binned - binned[0] + auroc(skips, readings, p), 0, 1))
 
-    def _sums(self, values: np.ndarray | None) -> Floats:
+    def _sums(self, values: np.ndarray | None) -> np.ndarray:
         return self._draws @ np.bincount(self._document, values)
 
     def _estimate(self, scores: Floats) -> Estimate:

@@ -12,8 +12,7 @@ from readgaze.errors import InputError, check_choice
 @dataclass(frozen=True, kw_only=True)
 class LabelOptions:
     target: Literal["skipped", "fixated"] | None = None
-    """What a skip is: a word with no first pass (skipped), or one never fixated (fixated).
-    By default skipped, if the study records it."""
+    """skipped: a skip has no first pass (the default, if recorded). fixated: it has no fixation."""
     rule: Literal["first-pass", "paper"] = "first-pass"
     """paper also drops each fixation that is on another line than the one before."""
     language: str | None = None
@@ -23,10 +22,10 @@ class LabelOptions:
 @dataclass(frozen=True, kw_only=True)
 class PaperOptions:
     types: Sequence[str] | None = None
-    """Use only these of WORD, POS, 3G-F, 3G-B, L-POIS, L-PROB, L-RECI, LF and SC."""
-    products: Sequence[str] = ()
+    """Use only some of WORD,POS,3G-F,3G-B,L-POIS,L-PROB,L-RECI,LF,SC, with commas between."""
+    products: Sequence[str] | None = None
     """Products of two categorical types to add, such as 'WORD*LF', or all."""
-    columns: Sequence[str] = ()
+    columns: Sequence[str] | None = None
     """Columns of the words table to add as features."""
     l1: float | None = None
     """The L1 coefficient. By default it is chosen on validation texts."""

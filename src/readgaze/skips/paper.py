@@ -37,7 +37,7 @@ class PaperLearner:
                 raise InputError(f"None of the feature types can be made: {reasons}.")
             warn(f"Going on without {', '.join(self.left_out)}: {reasons}.")
         self.features = Features.of(labels.words, self.types, self.tools)
-        self.kinds = [*self.types, *self._products(options.products)]
+        self.kinds = [*self.types, *self._products(options.products or ())]
         self._indicators: dict[str, Indicators] = {}
 
     def notes(self) -> list[str]:
@@ -106,7 +106,7 @@ class PaperLearner:
             languages=sorted(labels.words["language"].unique()),
             types=self.types,
             tools=Tools(self.tools.tagger, trigrams and trigrams.resolve()),
-            trigram_digest=trigrams and file_digest(trigrams),
+            trigram_digest=file_digest(trigrams) if trigrams else None,
             scalings=self.scalings(labels, self.kinds),
             names=names,
             fits={reader: _with_indicators(fit, used) for reader, fit in kept.items()},
@@ -158,7 +158,7 @@ def _with_indicators(fit: crf.Fit, columns: np.ndarray) -> crf.Fit:
 def _asked_types(options: PaperOptions, columns: Sequence[str]) -> list[str]:
     for kind in options.types or ():
         check_choice("A feature type", kind, PAPER_TYPES)
-    for column in options.columns:
+    for column in options.columns or ():
         if column not in columns:
             raise InputError(
                 f"The words table has no column {column!r}. Its columns are {', '.join(columns)}."
@@ -168,4 +168,4 @@ def _asked_types(options: PaperOptions, columns: Sequence[str]) -> list[str]:
     paper = [kind for kind in PAPER_TYPES if options.types is None or kind in options.types]
     if not paper and not options.columns:
         raise InputError("There are no features. Name a type or a column.")
-    return [*paper, *options.columns]
+    return [*paper, *(options.columns or ())]

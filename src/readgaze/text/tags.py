@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import resources
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError, import_extra
+from readgaze.parallel import parallel_map
 from readgaze.text.sentences import sentence_offsets
 
 HANTA = "hanta"
@@ -19,6 +21,8 @@ _ENGLISH_CLITIC = re.compile(r"(.+?)(n't|'s|'m|'d|'ll|'re|'ve)", re.IGNORECASE)
 _PLAIN_QUOTES = str.maketrans("‘’“”„«»", '\'\'"""""')
 # HanTa's analysis of an unknown word is cubic in its length, and the ending is what tells.
 _LONGEST_TOKEN = 40
+# Enough to repay starting a process and loading its tagger.
+_WORDS_PER_JOB = 60_000
 
 Tagger = Callable[[list[str]], list[str]]
 
@@ -34,6 +38,15 @@ def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
     Punctuation guides the tagger but adds nothing to a word's tag. A contraction joins the tags
     of its parts: "it's" is PNP+VBZ.
     """
+    offsets = sentence_offsets(words)
+    cuts = np.unique(offsets[np.searchsorted(offsets, range(0, words.height, _WORDS_PER_JOB))])
+    needed = words.select("text", "sentence", "word", "language")
+    jobs = [needed[start:stop] for start, stop in pairwise([*cuts.tolist(), words.height])]
+    parts = parallel_map(partial(_tag_sentences, tagger=tagger), jobs, "Tagging")
+    return pl.Series("tag", [tag for part in parts for tag in part], dtype=pl.String)
+
+
+def _tag_sentences(words: pl.DataFrame, tagger: str) -> list[str | None]:
     covered = tagger_languages(tagger)
     shown, languages = words["word"].to_list(), words["language"].to_list()
     tags: list[str | None] = []
@@ -49,7 +62,7 @@ def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
         for tokens, first, last in parts:
             tags.append("+".join(found[position + first : position + last]))
             position += len(tokens)
-    return pl.Series("tag", tags, dtype=pl.String)
+    return tags
 
 
 def _tokens(word: str, language: str) -> tuple[list[str], int, int]:

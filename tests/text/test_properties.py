@@ -1,0 +1,75 @@
+import polars as pl
+import pytest
+import wordfreq
+
+from readgaze import InputError, ReadgazeWarning
+from readgaze.text.properties import word_properties
+
+ENGLISH = "The old miller walked down to the river every morning before the others were awake."
+ITALIAN = "Ogni mattina il vecchio mugnaio scendeva al fiume prima che gli altri fossero svegli."
+DANISH = "Hver morgen gik den gamle møller ned til åen, før de andre var blevet vågne i huset."
+
+pytestmark = pytest.mark.filterwarnings("error::readgaze.errors.ReadgazeWarning")
+
+
+def table(*texts):
+    rows = [(str(n), word) for n, text in enumerate(texts) for word in text.split()]
+    return pl.DataFrame(rows, ["text", "word"], orient="row")
+
+
+def test_length_counts_what_is_shown_and_letters_leave_out_punctuation():
+    found = word_properties(table("“Well,” cafe\u0301 don’t — NA"), "en")
+    assert found["length"].to_list() == [7, 4, 5, 1, 2]
+    assert found["letters"].to_list() == [4, 4, 5, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("en", ENGLISH + " Don't well-known 1987"),
+        ("it", ITALIAN + " C'erano"),
+        ("de", "Die Straße führt zum Fluss"),
+        ("tr", "Işık İstanbul için Irmak"),
+    ],
+)
+def test_frequency_is_wordfreqs(language, text):
+    expected = [wordfreq.zipf_frequency(word, language) for word in text.split()]
+    found = word_properties(table(text), language)["log_frequency"].to_list()
+    assert found == pytest.approx(expected, abs=0.011)
+
+
+def test_an_unlisted_word_counts_as_the_rarest():
+    assert word_properties(table("zzqxjv"), "en")["log_frequency"][0] == pytest.approx(1, abs=0.02)
+
+
+def test_english_is_recognised_silently_and_other_languages_aloud():
+    assert set(word_properties(table(ENGLISH))["language"]) == {"en"}
+    words = table(ENGLISH, ENGLISH, ENGLISH, ENGLISH, ITALIAN, DANISH)
+    with pytest.warns(ReadgazeWarning, match="'da', 'en', 'it'"):
+        found = word_properties(words)
+    assert found["language"].unique(maintain_order=True).to_list() == ["en", "it", "da"]
+
+
+def test_the_column_comes_before_the_option():
+    words = table("die", "die").with_columns(language=pl.Series(["de-AT", None]))
+    with pytest.warns(ReadgazeWarning, match="marked de"):
+        found = word_properties(words, "en_GB")
+    assert found["language"].to_list() == ["de", "en"]
+    assert found["log_frequency"][0] > found["log_frequency"][1] + 1
+
+
+@pytest.mark.parametrize(("text", "language"), [("bore da", "cy"), ("xqzv kkjw vvbq zzxp", None)])
+def test_a_language_with_no_list_has_no_frequencies(text, language):
+    with pytest.warns(ReadgazeWarning):
+        assert word_properties(table(text), language)["log_frequency"].is_null().all()
+
+
+def test_a_name_is_not_a_code():
+    with pytest.raises(InputError, match="not a language code"):
+        word_properties(table(ENGLISH), "English")
+
+
+@pytest.mark.parametrize(("name", "language"), [("carr2022", "it"), ("copco", "da")])
+def test_real_corpora_are_recognised(corpus, name, language):
+    with pytest.warns(ReadgazeWarning):
+        assert set(word_properties(corpus(name).words)["language"]) == {language}
