@@ -12,6 +12,8 @@ _MODULE_OF = {
     "workers": "parallel",
     "Study": "study.study",
     "read": "formats.read",
+    "convert": "workflows.convert",
+    "detect_fixations": "events.detection",
     "analyze": "workflows.analyze",
     "demo": "workflows.demo",
     "Cleaning": "events.options",
@@ -23,6 +25,8 @@ _MODULE_OF = {
     "ablate_skips": "workflows.skips_ablate",
     "explain_skips": "workflows.skips_explain",
     "PaperModel": "skips.model",
+    "predict": "workflows.predict",
+    "ReadingModel": "prediction.model",
 }
 
 __all__ = list(_MODULE_OF)

@@ -7,6 +7,8 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Parameter
 
 from readgaze.cli.analyze import analyze, demo
+from readgaze.cli.convert import convert
+from readgaze.cli.predict import predict
 from readgaze.cli.skips import skips
 from readgaze.cli.terminal import reporting_to_terminal
 from readgaze.errors import InputError
@@ -28,8 +30,10 @@ app = App(
 )
 # Commands, one line each:
 app.command(demo)
+app.command(convert)
 app.command(analyze)
 app.command(skips)
+app.command(predict)
 
 
 @app.meta.default

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -18,13 +18,39 @@ OutFolder = Annotated[Path, Parameter(help="The folder to write the results to."
 class Reading:
     """Use as `def command(inputs: Inputs, /, *, reading: Reading = DEFAULT_READING)`."""
 
-    words: Path | None = None
-    """A table of the texts' words and their boxes."""
+    words: list[Path] | None = None
+    """A file of the texts' words and their boxes. Repeat it, or use a wildcard, for several."""
+    settings: Path | None = None
+    """A TOML file of these options. By default, readgaze.toml in the input folder."""
+    columns: list[str] | None = None
+    """Our names for a table's columns, such as reader=Subject,duration=FixDur."""
+    encoding: str | None = None
+    """Of text files that are not UTF-8, UTF-16 or cp1252."""
+    time_unit: Literal["s", "ms", "us"] | None = None
+    """Of a table's times, where its header does not say."""
+    onset_message: str | None = None
+    """The EyeLink message at which the text appears."""
+    end_message: str | None = None
+    """The EyeLink message at which the text goes."""
+    text_variable: str | None = None
+    """The trial variable that names the text, or several with commas between."""
+    eye: Literal["left", "right"] | None = None
+    """Of a recording of both. By default, each reader's better one."""
+    screen: str | None = None
+    """Its size in pixels, such as 1920x1080. Gazepoint files need it."""
+    text_font: Path | None = None
+    """The font file of eyekit texts that are not in Courier New."""
 
     def read(self, inputs: list[Path]) -> "Study":
         from readgaze.formats.read import read
 
-        return read(*inputs, **asdict(self))
+        return read(*inputs, **self.keywords())
+
+    def keywords(self) -> dict[str, Any]:
+        options = asdict(self)
+        # --font is taken, by the commands that set plain text.
+        options["font"] = options.pop("text_font")
+        return options
 
 
 DEFAULT_READING = Reading()

@@ -12,7 +12,7 @@ USUAL_NAMES = {
     "reader": "subject subj sub participant pp ppt subject_id subj_id sub_id participant_id "
     "reader_id participant_name subject_nr pp_nr recording_session_label",
     "trial": "trial_index trial_id trial_number trial_num trial_nr trial_no",
-    "text": "item item_id text_id stimulus stimulus_id passage passage_id stim",
+    "text": "item item_id text_id stimulus stimulus_id passage passage_id stim stim_file",
     "word_index": "word_id word_number word_num word_nr word_no word_idx ia_id wnum",
     "word": "ia_label label token",
     "line": "line_number line_no line_num line_index line_id",
@@ -33,6 +33,8 @@ _OPTIONAL_BY_USUAL_NAME = {
     "fixations": {"x", "y", "onset", "end", "word_index"},
     "samples": {"pupil"},
 }
+# pyemread's region files have two boxes for each word; b_ is the one for analysis.
+_PYEMREAD = {"text": "Name", "left": "b_x1", "top": "b_y1", "right": "b_x2", "bottom": "b_y2"}
 _UNITS = {
     "s": "s sec secs seconds",
     "ms": "ms msec milliseconds",
@@ -41,6 +43,10 @@ _UNITS = {
 }
 _UNIT_OF = {spelling: unit for unit, names in _UNITS.items() for spelling in names.split()}
 _WITH_UNIT = re.compile(rf"(.+?)[\s_.(\[]+({'|'.join(_UNIT_OF)})[)\].]?", re.IGNORECASE)
+
+
+def usual_names(ours: str) -> set[str]:
+    return {simplified(name) for name in (ours, *USUAL_NAMES.get(ours, "").split())}
 
 
 def split_unit(name: str) -> tuple[str, str | None]:
@@ -52,13 +58,16 @@ def split_unit(name: str) -> tuple[str, str | None]:
 def candidates(sheet: Sheet, ours: str, settings: Settings, usual: bool = True) -> list[str]:
     """The columns that could be `ours`: the user's choice, else that name, else a usual one."""
     chosen = settings.columns.get(ours)
+    if chosen is None and sheet.has("Name", "b_x1", "b_y2"):
+        chosen = _PYEMREAD.get(ours)
+    if chosen is None and ours == "text" and len(settings.text_variable) == 1:
+        chosen = settings.text_variable[0]
     if chosen is not None and (found := sheet.find(chosen)):
         return [found]
     free = [name for name in sheet.cells.columns if name not in settings.columns.values()]
     if ours in free:
         return [ours]
-    for names in (ours, USUAL_NAMES.get(ours, "") if usual else ""):
-        wanted = set(map(simplified, names.split()))
+    for wanted in ({simplified(ours)}, usual_names(ours) if usual else set()):
         if alike := [name for name in free if simplified(split_unit(name)[0]) in wanted]:
             return alike
     return []

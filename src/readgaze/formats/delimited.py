@@ -46,7 +46,7 @@ def split_cells(text: str, header: Header, path: Path) -> tuple[pl.DataFrame, li
     separator, width = header.separator, len(header.names)
     if width > MAX_COLUMNS:
         raise InputError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-    *_, names, body = (text if text.endswith("\n") else text + "\n").split("\n", header.line + 1)
+    *above, body = (text if text.endswith("\n") else text + "\n").split("\n", header.line + 1)
     if '"' not in body and body.count(separator) == (width - 1) * body.count("\n"):
         try:
             return _parse(body, separator, width, None), []
@@ -55,7 +55,7 @@ def split_cells(text: str, header: Header, path: Path) -> tuple[pl.DataFrame, li
 
     lines = pl.Series([body[:-1]]).str.split("\n").explode()
     counts = lines.str.count_matches(separator, literal=True) + 1
-    bare = '"' in body and _has_bare_quotes(lines, counts, header, '"' in names)
+    bare = '"' in body and _has_bare_quotes(lines, counts, header, '"' in "".join(above[-1:]))
     if bare:
         for row in (counts > width).arg_true():
             cells = _split(lines[row], separator)

@@ -1,10 +1,14 @@
 """A file's bytes and text, within the limits on size."""
 
 import gzip
+import json
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -14,6 +18,7 @@ MAX_BYTES = 4_000_000_000
 # Recordings shrink 5 to 50 times. Only a file made to fill the memory does much better.
 MAX_EXPANSION = 300
 _ANY_EXPANSION_BELOW = 50_000_000
+MAX_FILES = 500_000
 _BLOCK = 1 << 20
 _HEAD = 1 << 18
 _GZIP = b"\x1f\x8b"
@@ -82,6 +87,13 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return decode(content, path, encoding)
 
 
+def read_json(path: Path, encoding: str | None = None) -> Any:
+    try:
+        return json.loads(read_text(path, encoding))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is cut short, or is not JSON: {error}.") from None
+
+
 def check_size(path: Path, size: int, packed: int | None = None) -> None:
     """Refuse content of `size` bytes, which takes `packed` bytes on disk, if past a limit."""
     if size > MAX_BYTES:
@@ -94,6 +106,27 @@ def check_size(path: Path, size: int, packed: int | None = None) -> None:
             f"{path} unzips to more than {MAX_EXPANSION} times its size, which is the limit. "
             "If it is a real recording, unzip it first."
         )
+
+
+def files_under(root: Path, inside_only: bool = False) -> list[Path]:
+    """The files in a folder and below, except hidden ones, and links that lead out if asked."""
+    found: list[Path] = []
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        found += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))]
+        if len(found) > MAX_FILES:
+            raise InputError(
+                f"{root} holds over {MAX_FILES:,} files, the limit. Give the study's own."
+            )
+    if inside_only:
+        real = root.resolve()
+        found = [path for path in found if path.resolve().is_relative_to(real)]
+    return [path for path in found if path.is_file()]
+
+
+def shared_start(*paths: Sequence[str]) -> int:
+    """How many leading parts the paths have in common."""
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
 
 
 def stem(path: Path) -> str:

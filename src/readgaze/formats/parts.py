@@ -6,11 +6,27 @@ from pathlib import Path
 import polars as pl
 
 from readgaze.errors import InputError
+from readgaze.formats.area_files import AreaFiles
+from readgaze.formats.settings import Settings
 
 TRIAL = ["reader", "trial"]
+BLINK_SIDES = (None, "before", "after", "both")
 
 
-@dataclass
+@dataclass(frozen=True)
+class Job:
+    """A file to read."""
+
+    path: Path
+    settings: Settings
+    area_files: AreaFiles
+    table: str | None = None
+    """Which of a study's tables it is, if its name or an option says so."""
+    named: bool = True
+    """The user named it, so it must be read. Otherwise it was found in a folder."""
+
+
+@dataclass(eq=False)
 class Part:
     """A reader returns this, and never warns itself: it may be running in another thread."""
 
@@ -21,9 +37,17 @@ class Part:
     and may name each trial's item in `text`."""
     shown: pl.DataFrame | None = None
     """The words on the screen in each trial: a words table keyed by reader and trial."""
+    areas: pl.DataFrame | None = None
+    """Each trial's interest areas: `area_id`, `area_label`, and the `word_index` they are in."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     other_sources: list[Path] = field(default_factory=list)
+    header: list[str] = field(default_factory=list)
+    """The names of the file's columns, if it is a table."""
+    plain: bool = False
+    """A table in no vendor's format."""
+    error: InputError | None = None
+    """Why a table found in a folder cannot be read. Beside a tracker's files, it is no matter."""
     named_after_file: bool = False
     """The file does not say who the reader was."""
     numbered_here: bool = False
@@ -43,7 +67,33 @@ def whole_trials(part: Part, rows: pl.DataFrame) -> Part:
         for name, frame in part.tables.items()
     }
     part.shown = None if part.shown is None else part.shown.filter(keep)
+    part.areas = None if part.areas is None else part.areas.filter(keep)
     part.warnings.append(
         f"{part.path} is cut short. Its last trial (reader {reader}, trial {trial}) is left out."
     )
     return part
+
+
+def variable_name(name: str) -> str:
+    """A trial variable's column, which must not be one of those that readgaze fills."""
+    ours = ("reader", "trial", "text_onset", "text_end", "aborted", "eye_used", "data_loss")
+    return f"{name}_variable" if name in ours or name.startswith("calibration_error") else name
+
+
+class Repeats:
+    """Columns of one repeated value that share their memory.
+
+    Spelled out, the labels of a sample would take more room than its numbers.
+    """
+
+    def __init__(self) -> None:
+        self._longest: dict[tuple[str, object], pl.Series] = {}
+
+    def column(self, name: str, value: str | int, length: int) -> pl.Series:
+        known = self._longest.get((name, value))
+        if known is None or len(known) < length:
+            # Doubling keeps the total within twice the longest.
+            size = length if known is None else max(length, 2 * len(known))
+            one = pl.Series(name, [value])
+            known = self._longest[name, value] = one.new_from_index(0, size)
+        return known.head(length)

@@ -31,12 +31,22 @@ class Settings:
     text_variable: tuple[str, ...] = ()
     eye: str | None = None
     screen: tuple[int, int] | None = None
-    font: str | None = None
+    font: Path | None = None
 
 
-def load_settings(file: Path | None, options: Mapping[str, Any]) -> Settings:
-    """The file's settings, overruled by the options that are not None."""
+def load_settings(file: Path | None, options: Mapping[str, Any], confined: bool) -> Settings:
+    """The file's settings, overruled by the options that are not None.
+
+    A `confined` file came with the data, so its paths may not lead out of its folder.
+    """
     values = {} if file is None else _from_file(file)
+    if file is not None and confined:
+        for path in (*values.get("words", ()), values.get("font", file)):
+            if not path.resolve().is_relative_to(file.parent.resolve()):
+                raise InputError(
+                    f"{file} names {path}, which is outside the study's folder. "
+                    "If that is meant, give the settings file with --settings."
+                )
     given = _checked({name: value for name, value in options.items() if value is not None}, Path())
     columns = {**values.get("columns", {}), **given.get("columns", {})}
     return Settings(**values | given | {"columns": columns})
@@ -69,6 +79,8 @@ def _checked(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             checked[name] = _word_files(_texts(name, value), folder)
         elif name == "text_variable":
             checked[name] = tuple(part.strip() for part in ",".join(_texts(name, value)).split(","))
+        elif name == "font":
+            checked[name] = folder / _text(name, value)
         elif name == "columns":
             checked[name] = _columns(value)
         elif name == "screen":

@@ -12,7 +12,7 @@ import polars as pl
 from readgaze.errors import InputError
 from readgaze.formats import numbers
 from readgaze.formats.cells import unescape_formulas
-from readgaze.formats.delimited import HEADER_WITHIN, find_header, header_row, split_cells
+from readgaze.formats.delimited import HEADER_WITHIN, Header, find_header, header_row, split_cells
 from readgaze.formats.files import check_size, decode, read_bytes
 
 PARQUET, XLSX, XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -33,7 +33,19 @@ class Sheet:
     preamble: list[str] = field(default_factory=list)
     separator: str | None = None
     cut: bool = False
-    warnings: list[str] = field(default_factory=list)
+    short_lines: list[int] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        short = self.lines.filter(self.lines.is_in(self.short_lines)) if self.short_lines else []
+        if len(short) == 0:
+            return list(self.remarks)
+        return [
+            *self.remarks,
+            f"{self.path}: {len(short):,} rows have fewer cells than the header (first on line "
+            f"{short[0]}). Their last cells were taken to be empty.",
+        ]
 
     def find(self, *names: str) -> str | None:
         """The column with the first of these names that there is. An exact match wins."""
@@ -107,6 +119,13 @@ class Sheet:
         comma = self.separator not in (",", None) and self._marks == {","}
         return numbers.inferred(cells, "," if comma else ".")
 
+    def variable(self, column: str) -> pl.Series:
+        """A trial's or reader's variable, as text with null for missing and a decimal point."""
+        cells = self.labels(column).replace([".", "n/a"], None)
+        if self.inferred(column).dtype == pl.Float64:
+            return cells.str.replace(",", ".", literal=True)
+        return cells
+
     def refuse(self, column: str, wrong: pl.Series, advice: str) -> None:
         if wrong.any():
             row = wrong.arg_true()[0]
@@ -150,19 +169,16 @@ def load_sheet(path: Path, encoding: str | None = None) -> Sheet:
     return sheet_from_text(path, text, cut)
 
 
-def sheet_from_text(path: Path, text: str, cut: bool = False) -> Sheet:
+def sheet_from_text(
+    path: Path, text: str, cut: bool = False, names: list[str] | None = None
+) -> Sheet:
+    """`names` are the columns of tab-separated text that has no header."""
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
-    header = find_header(text)
+    header = find_header(text) if names is None else Header("\t", -1, names, [])
     cells, short = split_cells(text, header, path)
     if short and short[-1] == cells.height - 1 and not text.endswith("\n"):
         cells, short, cut = cells.head(-1), short[:-1], True
-    warnings = []
-    if short:
-        warnings.append(
-            f"{path}: {len(short):,} rows have fewer cells than the header (first on line "
-            f"{header.line + short[0] + 2}). Their last cells were taken to be empty."
-        )
     sheet = _tidied(path, header.names, cells, header.line + 2)
     return replace(
         sheet,
@@ -170,7 +186,7 @@ def sheet_from_text(path: Path, text: str, cut: bool = False) -> Sheet:
         preamble=header.preamble,
         separator=header.separator,
         cut=cut,
-        warnings=warnings,
+        short_lines=[header.line + row + 2 for row in short],
     )
 
 
@@ -234,7 +250,7 @@ def _from_workbook(path: Path, content: bytes) -> Sheet:
     sheet = _tidied(path, rows[line], page.slice(line + 1), line + 2)
     several = f"{path} has {len(pages)} sheets. Only the largest, {name!r}, was read."
     preamble = ["\t".join(row) for row in rows[:line]]
-    return replace(sheet, preamble=preamble, warnings=[several] * (len(pages) > 1))
+    return replace(sheet, preamble=preamble, remarks=[several] * (len(pages) > 1))
 
 
 def _finite(values: pl.Series) -> pl.Series:

@@ -49,7 +49,7 @@ def table_part(sheet: Sheet, settings: Settings, table: str | None = None) -> Pa
             "Name them with --columns, such as --columns duration=FixDur,x=PosX."
         )
     found = match_columns(sheet, table, settings)
-    part = Part(sheet.path, f"a table of {table}", warnings=list(sheet.warnings))
+    part = Part(sheet.path, f"a table of {table}", warnings=sheet.warnings)
     if renamed := [f"{theirs} as {ours}" for ours, theirs in found.items() if ours != theirs]:
         part.notes.append(f"In the {table} table, read {', '.join(renamed)}.")
     _require(sheet, table, found)

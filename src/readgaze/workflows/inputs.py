@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from readgaze.events.streams import with_detected, with_one_eye
 from readgaze.formats.read import read
 from readgaze.study.study import Study
 
@@ -18,8 +19,9 @@ def as_study(source: Source) -> Study:
 
 def with_fixations(study: Study) -> Study:
     """The study with one stream of fixations."""
+    study = with_detected(study)
     study.table("fixations", needed_for="this command")
-    return study
+    return with_one_eye(study)
 
 
 def with_assignment(study: Study) -> Study:

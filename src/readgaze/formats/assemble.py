@@ -1,0 +1,310 @@
+"""Put the parts that files gave together into one study."""
+
+from pathlib import Path
+
+import polars as pl
+
+from readgaze.errors import InputError, warn
+from readgaze.formats.dataviewer import link_areas
+from readgaze.formats.files import shared_start
+from readgaze.formats.numbers import inferred
+from readgaze.formats.parts import TRIAL, Part, Repeats
+from readgaze.formats.settings import Settings
+from readgaze.formats.texts import matching_labels, name_texts
+from readgaze.formats.windows import WINDOW, exclude_outside_text
+from readgaze.study.schema import SCHEMAS, TRIAL_KEYS, WORD_KEYS
+from readgaze.study.study import Study
+
+_OF_TRIALS = ("fixations", "samples", "measures")
+_OURS = (*WINDOW, "calibration_error", "text_variable")
+_WARNINGS_SHOWN = 12
+
+
+def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
+    sources = [path for part in parts for path in (part.path, *part.other_sources)]
+    warnings: list[str] = []
+    parts = _told_apart(parts, warnings)
+    words = _words(parts)
+    recorded = [part for part in parts if _lacks_text(part)]
+    trials = _merged(
+        [part.tables.pop("trials") for part in parts if "trials" in part.tables], TRIAL
+    )
+    for part in parts:
+        if part not in recorded and words is not None:
+            _match_texts(part, words)
+    if recorded or (trials is not None and "text" not in trials.columns):
+        trials, words = _with_texts(parts, recorded, trials, words, settings, notes)
+    readers = [part.tables["readers"] for part in parts if "readers" in part.tables]
+    tables = {"words": words, "trials": trials, "readers": _merged(readers, ["reader"])}
+    if recorded:
+        tables |= {name: _typed(tables[name]) for name in ("trials", "readers")}
+    for name in _OF_TRIALS:
+        frames = [part.tables[name] for part in parts if name in part.tables]
+        tables[name] = _stacked(frames)
+    if recorded and tables["fixations"] is not None:
+        tables["fixations"] = exclude_outside_text(tables["fixations"], tables["trials"])
+
+    warnings += [message for part in parts for message in part.warnings]
+    if not any(table is not None for table in tables.values()):
+        raise InputError(" ".join(["There is nothing to read.", *warnings[:3]]))
+    study = Study(**tables, sources=tuple(dict.fromkeys(sources)))  # type: ignore[arg-type]
+    if recorded:
+        warnings += _lacks(study)
+    for message in warnings[:_WARNINGS_SHOWN]:
+        warn(message)
+    if len(warnings) > _WARNINGS_SHOWN:
+        warn(f"{len(warnings) - _WARNINGS_SHOWN} more warnings are in the study's notes.")
+    return study.with_notes(*_read(parts), *(n for p in parts for n in p.notes), *notes, *warnings)
+
+
+def _read(parts: list[Part]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for part in parts:
+        names.setdefault(part.format, []).append(part.path.name)
+    return [
+        f"Read {', '.join(files[:5])}{f' and {len(files) - 5} more' * (len(files) > 5)} as {kind}."
+        for kind, files in names.items()
+    ]
+
+
+def _lacks_text(part: Part) -> bool:
+    lacking = (name in _OF_TRIALS and "text" not in table for name, table in part.tables.items())
+    return part.shown is not None or any(lacking)
+
+
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame | None:
+    if len(frames) < 2:
+        return frames[0] if frames else None
+    return pl.concat(frames, how="diagonal_relaxed", rechunk=False)
+
+
+def _merged(frames: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame | None:
+    """One row per key, from files that may each know some of its columns."""
+    table = _stacked(frames)
+    if table is None or len(frames) == 1:
+        return table
+    return table.group_by(keys, maintain_order=True).agg(pl.all().drop_nulls().first())
+
+
+def _typed(table: pl.DataFrame | None) -> pl.DataFrame | None:
+    """Variables stay text until all files are in, so that each column gets one type."""
+    if table is None:
+        return None
+    keys = [name for name in TRIAL_KEYS if name in table.columns]
+    return pl.DataFrame(
+        [table[name] for name in keys]
+        + [
+            inferred(column.cast(pl.String)) if column.dtype in (pl.String, pl.Null) else column
+            for column in table.drop(keys)
+            if column.null_count() < table.height or column.name not in _OURS
+        ]
+    )
+
+
+def _words(parts: list[Part]) -> pl.DataFrame | None:
+    holders = [part for part in parts if "words" in part.tables]
+    if any(part.counts_from_zero for part in holders):
+        for part in parts:
+            for name in ("fixations", "measures"):
+                if part.plain and "word_index" in (table := part.tables.get(name, pl.DataFrame())):
+                    part.tables[name] = table.with_columns(pl.col("word_index") + 1)
+        holders[0].notes.append("Word numbers counted from 0, and were raised by 1.")
+    words = _stacked([part.tables["words"] for part in holders])
+    return words.unique(maintain_order=True) if words is not None and len(holders) > 1 else words
+
+
+def _match_texts(part: Part, words: pl.DataFrame) -> None:
+    """A table may name a text by its image file, where the words name it without the suffix."""
+    known = words["text"].unique().to_list()
+    for name in part.tables.keys() & _OF_TRIALS:
+        labels = part.tables[name]["text"]
+        if not labels.unique().is_in(known).all():
+            part.tables[name] = part.tables[name].with_columns(
+                text=matching_labels(labels, known).fill_null(labels)
+            )
+
+
+def _with_texts(
+    parts: list[Part],
+    recorded: list[Part],
+    trials: pl.DataFrame | None,
+    words: pl.DataFrame | None,
+    settings: Settings,
+    notes: list[str],
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Name the texts, and write them into the recordings' tables."""
+    keys = [
+        table.select(*TRIAL, pl.col("^text$")).unique(maintain_order=True)
+        for part in parts
+        for name, table in part.tables.items()
+        if name in _OF_TRIALS and part.plain
+    ]
+    trials = _merged([frame for frame in (trials, *keys) if frame is not None], TRIAL)
+    assert trials is not None
+    shown = _stacked([part.shown for part in recorded if part.shown is not None])
+    texts = name_texts(trials, shown, words, settings)
+    notes += texts.notes
+    labels = texts.trials.select(TRIAL_KEYS)
+
+    areas = _stacked([part.areas for part in recorded if part.areas is not None])
+    for part in recorded:
+        if not part.plain and "area_id" in part.tables.get("fixations", ()):
+            if areas is None and texts.words is not None:
+                listed = texts.words.select(*WORD_KEYS, area_label="word")
+                areas = labels.join(listed, on="text").drop("text")
+                areas = areas.with_columns(area_id=pl.col("word_index").cast(pl.Float64))
+            link_areas(part, areas)
+        for name in part.tables.keys() & _OF_TRIALS:
+            part.tables[name] = _with_text(part.tables[name], labels)
+    return texts.trials, texts.words
+
+
+def _with_text(table: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    lengths = table["trial"].chunk_lengths()
+    pieces = [table.slice(at, size) for at, size in zip(_starts(lengths), lengths, strict=True)]
+    if all(p.height and p["trial"].n_unique() == p["reader"].n_unique() == 1 for p in pieces):
+        # Samples come in a chunk for each trial, and a join would copy them all.
+        text_of, repeats = {row[:2]: row[2] for row in labels.iter_rows()}, Repeats()
+        for piece in pieces:
+            text = text_of[piece["reader"][0], piece["trial"][0]]
+            piece.insert_column(0, repeats.column("text", text, piece.height))
+        table = pl.concat(pieces, rechunk=False)
+    else:
+        table = table.join(labels, on=TRIAL, how="left", maintain_order="left")
+    return table.select(*TRIAL_KEYS, pl.exclude(TRIAL_KEYS))
+
+
+def _starts(lengths: list[int]) -> list[int]:
+    return (pl.Series(lengths).cum_sum() - pl.Series(lengths)).to_list()
+
+
+def _told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:
+    """No trial may be counted twice, and no two trials may share a reader and a number."""
+    if sum(bool(part.tables.keys() & _OF_TRIALS) for part in parts) < 2:
+        return parts
+    kept: list[Part] = []
+    by_reader: dict[str, list[Part]] = {}
+    # Of two exports of one recording, the one with samples is the fuller.
+    for part in sorted(parts, key=lambda part: "samples" not in part.tables):
+        earlier = [other for reader in _readers(part) for other in by_reader.get(reader, [])]
+        if twin := next((other for other in earlier if _same_recording(part, other)), None):
+            twin.notes.append(f"{part.path} repeats the recording in {twin.path.name}: not used.")
+            continue
+        kept.append(part)
+        for reader in _readers(part):
+            by_reader.setdefault(reader, []).append(part)
+    kept = [part for part in parts if part in kept]
+    _rename_namesakes([part for part in kept if part.named_after_file])
+
+    last_trial: dict[tuple[str, str], int] = {}
+    owners: dict[tuple[str, str, int], Path] = {}
+    for part in kept:
+        names = [name for name in _OF_TRIALS if name in part.tables]
+        if part.numbered_here:
+            ends = {r: max(last_trial.get((n, r), 0) for n in names) for r in _readers(part)}
+            if any(ends.values()):
+                _relabel(part, pl.col("trial") + pl.col("reader").replace_strict(ends, default=0))
+        for name in names:
+            listed = part.tables.get("trials", part.tables[name]) if part.numbered_here else None
+            table = part.tables[name] if listed is None else listed
+            for reader, trial in table.select(TRIAL).unique(maintain_order=True).iter_rows():
+                last_trial[name, reader] = max(trial, last_trial.get((name, reader), 0))
+                other = owners.setdefault((name, reader, trial), part.path)
+                if other != part.path:
+                    raise InputError(
+                        f"{other} and {part.path} both have {name} of reader {reader}, trial "
+                        f"{trial}. Give only one of them, or give the readers different labels."
+                    )
+    warnings += _copies(kept)
+    return kept
+
+
+def _readers(part: Part) -> list[str]:
+    names = [name for name in _OF_TRIALS if name in part.tables]
+    table = part.tables.get("trials", part.tables[names[0]]) if names else None
+    return [] if table is None else table["reader"].unique().to_list()
+
+
+def _same_recording(part: Part, other: Part) -> bool:
+    for name, columns in (("fixations", ["onset", "duration"]), ("samples", ["time", "x", "y"])):
+        ours, theirs = part.tables.get(name), other.tables.get(name)
+        if (
+            ours is not None
+            and theirs is not None
+            and set(columns) <= set(ours.columns) & set(theirs.columns)
+        ):
+            keys = ["reader", *columns, *(["trial"] if part.plain else [])]
+            return (
+                ours.join(theirs, on=keys, how="semi", nulls_equal=True).height > 0.9 * ours.height
+            )
+    return False
+
+
+def _rename_namesakes(parts: list[Part]) -> None:
+    """p1/data.asc and p2/data.asc are the readers p1 and p2."""
+    groups: dict[str, list[Part]] = {}
+    for part in parts:
+        for reader in _readers(part):
+            groups.setdefault(reader, []).append(part)
+    for reader, group in groups.items():
+        folders = [part.path.absolute().parent for part in group]
+        if len(set(folders)) > 1:
+            common = shared_start(*(folder.parts for folder in folders))
+            for part, folder in zip(group, folders, strict=True):
+                name = "-".join([*folder.parts[common:], reader])
+                _relabel(part, pl.lit(name).alias("reader"))
+
+
+def _relabel(part: Part, column: pl.Expr) -> None:
+    for name, table in part.tables.items():
+        if "trial" in SCHEMAS[name].keys:
+            part.tables[name] = table.with_columns(column)
+    part.shown = None if part.shown is None else part.shown.with_columns(column)
+    part.areas = None if part.areas is None else part.areas.with_columns(column)
+
+
+def _copies(parts: list[Part]) -> list[str]:
+    seen: dict[tuple[float, ...], Path] = {}
+    found = []
+    for part in parts:
+        if "onset" in (fixations := part.tables.get("fixations", pl.DataFrame())):
+            first = seen.setdefault((*fixations["onset"], *fixations["duration"]), part.path)
+            if first != part.path and part.named_after_file:
+                found.append(f"{part.path} has the same fixations as {first}, as another reader.")
+    return found
+
+
+def _lacks(study: Study) -> list[str]:
+    trials = study.table("trials")
+    tables = [table for table in (study.fixations, study.samples) if table is not None]
+    if not tables:
+        return []
+    recorded = pl.concat(
+        table.select(pl.col("text").rle().struct.field("value").unique()) for table in tables
+    )["value"]
+    trials = trials.filter(pl.col("text").is_in(recorded.implode()))
+    bare = trials if study.words is None else trials.join(study.words, on="text", how="anti")
+    found = []
+    if bare.height:
+        reader, trial = bare.select(TRIAL).row(0)
+        found.append(
+            f"{bare.height} of {trials.height} trials have no words and no word boxes (first: "
+            f"reader {reader}, trial {trial}). Give them with --words, and name the variable that "
+            "tells each trial's text with --text-variable."
+        )
+    fixations, words = study.fixations, study.words
+    if fixations is not None and "y" in fixations and words is not None and "top" in words:
+        several = (
+            words.group_by("text").agg(lines=pl.max("top") >= pl.min("bottom")).filter("lines")
+        )
+        flat = (
+            fixations.join(several, on="text", how="semi")
+            .group_by(TRIAL)
+            .agg(flat=(pl.count("y") > 10) & (pl.min("y") == pl.max("y")))
+        )["flat"].sum()
+        if flat:
+            found.append(
+                f"{flat} trials have a text of several lines, but no vertical position: y never "
+                "changes, as after a horizontal calibration. Their lines are a guess."
+            )
+    return found

@@ -1,0 +1,1 @@
+"""EyeLink recordings: ASC and EDF files, and the trials that their messages mark."""
