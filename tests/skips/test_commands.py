@@ -90,3 +90,10 @@ def test_one_text_needs_a_given_coefficient(study):
     with pytest.raises(InputError, match="--l1"):
         train_skips(one, types="WORD")
     assert "converged" in train_skips(one, types="WORD", l1=1).summary()
+
+
+def test_one_reader_of_three_texts_gets_no_interval_or_ceiling(study, tmp_path):
+    few = study.measures.filter(pl.col("text").is_in(["0", "1", "2"]), reader="r0")
+    result = ablate_skips(study.replace(measures=few), types="L-RECI", out=tmp_path)
+    assert "too few texts for intervals" in result.summary()
+    assert result.tables["table6_each_type"].select("low", "ceiling").count().row(0) == (0, 0)

@@ -11,6 +11,7 @@ from readgaze.skips.design import Counts, Design
 from readgaze.skips.objective import Penalty, loss
 from readgaze.skips.options import PaperOptions
 from readgaze.skips.paper import PaperLearner
+from readgaze.skips.training import fit_labels
 
 
 def enumerated(scores, transitions):
@@ -143,3 +144,12 @@ def test_a_reader_who_never_skips_can_be_fitted(labels, design):
 def test_a_nan_feature_is_an_error(design):
     with pytest.raises(InputError, match="NaN"):
         Design(np.full_like(design.reals, np.nan), design.indicators)
+
+
+def test_leaving_out_unread_texts_changes_no_weight(labels, design):
+    some = labels.only(labels.words["text"].is_in(["1", "4", "5"]).to_numpy())
+    whole = crf.fit(design, Counts.of(some), Penalty(l1=1.0))
+    cut = fit_labels(design, some, PaperOptions(l1=1.0))
+    assert cut.objective == pytest.approx(whole.objective, rel=1e-5)
+    reached = loss(design.scores(cut.weights), cut.weights.transitions, Counts.of(some))
+    assert reached.value + cut.penalty.of(cut.weights) == pytest.approx(cut.objective)

@@ -40,10 +40,11 @@ def plot_similarities(table: pl.DataFrame) -> Figure:
     """The similarity of each row of an ablation table, with its interval and the noise ceiling."""
     figure, (axes,) = new_figure(7, 1 + 0.24 * table.height)
     rows = range(table.height)
-    low, high = (table[name].cast(pl.Float64).to_numpy() for name in ("low", "high"))
+    low, high = (table[name].to_numpy() for name in ("low", "high"))
     axes.hlines(rows, low, high, color=PALETTE[0], linewidth=1)
     axes.scatter(table["similarity"].to_numpy(), rows, 18, PALETTE[0])
-    axes.axvline(table["ceiling"][0], color=MUTED, linestyle="--", linewidth=1)
+    for ceiling in table["ceiling"][:1].drop_nulls():
+        axes.axvline(ceiling, color=MUTED, linestyle="--", linewidth=1)
     axes.set_yticks(rows, [plain(name) for name in table["features"]])
     axes.set(ylim=(table.height - 0.5, -0.5), xlabel="Similarity (dashed: noise ceiling)")
     axes.grid(axis="y", color=FAINT)

@@ -125,4 +125,4 @@ def paper_table(scores: dict[Row, Scores], table: int) -> pl.DataFrame:
                 | {"accuracy": 100 * merged["reader_accuracy"]["value"]}
                 | {f"reader {reader}": 100 * accuracy for reader, accuracy in readers}
             )
-    return pl.DataFrame(rows)
+    return pl.DataFrame(rows).cast(dict.fromkeys(["low", "high", "ceiling"], pl.Float64))

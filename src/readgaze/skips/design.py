@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from readgaze.errors import InputError
 from readgaze.kernels.columns import add_indicators, add_reals
-from readgaze.skips.labels import MISSING, Labels
+from readgaze.skips.labels import MISSING, Labels, Mask
 from readgaze.study.arrays import Floats, Ints
 
 
@@ -28,6 +28,11 @@ class Indicators:
     def joined(cls, parts: Sequence["Indicators"]) -> "Indicators":
         rows = np.concatenate([part.rows for part in parts])
         return cls.of(rows, np.concatenate([np.diff(part.pointers) for part in parts]))
+
+    def of_words(self, words: Mask) -> "Indicators":
+        kept = words[self.rows]
+        pointers = np.append(0, np.cumsum(kept))[self.pointers].astype(np.uint64)
+        return Indicators((np.cumsum(words, dtype=np.uint32) - 1)[self.rows[kept]], pointers)
 
     def __len__(self) -> int:
         return len(self.pointers) - 1
@@ -52,6 +57,10 @@ class Design:
     def __post_init__(self) -> None:
         if not np.isfinite(self.reals).all():
             raise InputError("A feature is NaN or infinite. Every word needs a finite value.")
+
+    def of_words(self, words: Mask) -> "Design":
+        """The same columns, for these words alone."""
+        return Design(self.reals.compress(words, axis=1), self.indicators.of_words(words))
 
     def zeros(self) -> Weights:
         return Weights(np.zeros(len(self.reals)), np.zeros(len(self.indicators)), np.zeros((2, 2)))

@@ -43,6 +43,12 @@ class Labels:
         """The same words, with the labels outside this mask hidden."""
         return replace(self, skipped=np.where(words, self.skipped, np.int8(MISSING)))
 
+    def of_words(self, words: Mask) -> "Labels":
+        """These words alone, which must make up whole texts."""
+        kept = self.words.filter(words)
+        skipped = self.skipped.compress(words, axis=1)
+        return replace(self, words=kept, offsets=sentence_offsets(kept), skipped=skipped)
+
     def of_reader(self, index: int) -> "Labels":
         return replace(self, readers=(self.readers[index],), skipped=self.skipped[[index]])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import gammaln, rel_entr, xlog1py, xlogy
+from scipy.special import digamma, entr, rel_entr, xlog1py, xlogy
 
 from readgaze.study.arrays import Floats, Ints
 
@@ -33,17 +33,19 @@ def divergences(skips: Floats, readings: Floats, p: Floats) -> Floats:
 def noise_divergences(skips: Floats, readings: Floats) -> Floats:
     """The divergence that sampling alone would leave if each word's probability were known.
 
-    It is the exact binomial expectation for alike readers, at (skips + ½) / (readings + 1).
+    The readers are taken to be alike, and the words' probabilities to follow a beta distribution
+    with the moments that the counts show. NaN if no word has two readers.
     """
-    expected = np.empty(len(skips))
-    for n in np.unique(readings):
-        here = readings == n
-        distinct, back = np.unique(skips[here], return_inverse=True)
-        p, k = (distinct[:, None] + 0.5) / (n + 1), np.arange(n + 1)
-        ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-        chance = np.exp(ways + xlogy(k, p) + xlog1py(n - k, -p))
-        expected[here] = (chance * divergences(k, n, p)).sum(axis=1)[back]
-    return expected
+    pairs, mean = (readings * (readings - 1)).sum(), skips.sum() / readings.sum()
+    if pairs == 0 or mean in (0, 1):
+        return np.full(len(skips), np.nan if pairs == 0 else 0.0)
+    agreement = ((skips * (skips - 1)).sum() / pairs - mean**2) / (mean * (1 - mean))
+    strength = 1 / np.clip(agreement, 1e-6, 1 - 1e-6) - 1
+    a, b = mean * strength + skips, (1 - mean) * strength + readings - skips
+    # E[log p] = ψ(a) − ψ(a + b) under each word's posterior, Beta(a, b).
+    rate = skips / readings
+    cross_entropy = digamma(a + b) - rate * digamma(a) - (1 - rate) * digamma(b)
+    return cross_entropy - entr(rate) - entr(1 - rate)
 
 
 def log_losses(skips: Floats, readings: Floats, p: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from readgaze.errors import InputError
 from readgaze.skips import crf
 from readgaze.skips.design import Counts, Design
@@ -11,6 +13,8 @@ from readgaze.skips.objective import Penalty
 from readgaze.skips.options import PaperOptions
 from readgaze.skips.splits import validation_words
 
+# A reader who has fewer of the words than this is fitted on a copy of just theirs.
+_WORTH_CUTTING = 0.85
 _PATH_TOLERANCE = 2e-5
 _PATH_STEPS = 16
 _PATIENCE = 2
@@ -30,15 +34,18 @@ def fit_merged(design: Design, labels: Labels, options: PaperOptions) -> crf.Fit
 
 def fit_labels(design: Design, labels: Labels, options: PaperOptions) -> crf.Fit | None:
     """One CRF for all of these readers. None if they have too few texts to train on."""
-    counts = Counts.of(labels)
-    if not counts.readings.any():
+    text = labels.words["text"].rle_id().to_numpy()
+    read = (np.bincount(text, labels.counts()[1]) > 0)[text]
+    if not read.any():
         return None
+    if read.mean() < _WORTH_CUTTING:
+        design, labels = design.of_words(read), labels.of_words(read)
     penalty, start = Penalty(options.l1 or 0.0, options.l2 or 0.0), None
     if penalty == Penalty():
         if (validated := _best_on_path(design, labels, options)) is None:
             return None
         penalty, start = validated.penalty, validated.weights
-    return crf.fit(design, counts, penalty, start, max_iterations=options.max_iter)
+    return crf.fit(design, Counts.of(labels), penalty, start, max_iterations=options.max_iter)
 
 
 def _best_on_path(design: Design, labels: Labels, options: PaperOptions) -> crf.Fit | None:

@@ -46,7 +46,7 @@ class SkipAblation:
                 *self.notes,
                 f"{'Table 6':<22}similarity  accuracy",
                 *(f"{name:<22}{value:>10.4f}{accuracy:>9.1f}%" for name, value, accuracy in rows),
-                f"{'Noise ceiling':<22}{table['ceiling'][0]:>10.4f}",
+                *(f"{'Noise ceiling':<22}{x:>10.4f}" for x in table["ceiling"][:1].drop_nulls()),
             ]
         )
 

@@ -142,6 +142,9 @@ def split_notes(labels: Labels, tests: Sequence[Mask]) -> list[str]:
         notes.append(f"That is too few {unit} for intervals.")
     elif count < _FEW_DOCUMENTS:
         notes.append(f"With so few {unit} to resample, the intervals are too narrow.")
-    if np.median(labels.counts()[1][tested]) < _FEW_READERS:
+    readings = labels.counts()[1][tested]
+    if readings.max() < 2:
+        notes.append("With one reader of each word there is no noise ceiling.")
+    elif np.median(readings) < _FEW_READERS:
         notes.append("With so few readers of each word, the noise ceiling is rough.")
     return notes
