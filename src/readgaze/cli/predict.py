@@ -1,0 +1,56 @@
+"""`readgaze predict`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+
+def predict(
+    inputs: Annotated[list[Path], Parameter(name="INPUT")],
+    /,
+    *,
+    out: Path,
+    texts_out: Path | None = None,
+    model: Path | None = None,
+    reader: str | None = None,
+    like: str | None = None,
+    language: str | None = None,
+    line_width: int | None = None,
+    position: bool | None = None,
+    split: Literal["file", "paragraph", "line"] = "file",
+    encoding: str | None = None,
+) -> None:
+    """Predict how a text will be read, with no eye tracker.
+
+    Args:
+        inputs: Plain text, CoNLL-U or words tables; a folder of texts; or a study folder.
+        out: A table (.csv, .tsv, .xlsx, .parquet), or .html for the text shaded by attention.
+            Parquet is streamed, and an interrupted run resumes when it is started again.
+        texts_out: A table for each text's reading time.
+        model: A model from `skips train` or `skips adapt`. By default the bundled one.
+        reader: One of the model's readers. By default, the group.
+        like: The corpus whose readers, font and task to assume: provo, zuco, meco or copco.
+        language: The texts' language, such as en. By default the words' language column, or
+            else a guess.
+        line_width: Set the text in lines of this many characters, and use that position.
+        position: Whether to use position on the screen. By default, if the words have one.
+        split: What one text is in a file of plain text.
+        encoding: The files' encoding, such as cp1251.
+    """
+    from readgaze.workflows.predict import predict as run
+
+    result = run(
+        inputs,
+        out=out,
+        texts_out=texts_out,
+        model=model,
+        reader=reader,
+        like=like,
+        language=language,
+        line_width=line_width,
+        position=position,
+        split=split,
+        encoding=encoding,
+    )
+    print(result.summary())

@@ -1,0 +1,1 @@
+"""How a text will be read: a network over word features, reader effects and reading modes."""
