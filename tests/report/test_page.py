@@ -11,7 +11,7 @@ def test_strings_stay_text_and_figures_need_no_network(tmp_path, open_page):
         MARKUP,
         text=f"{MARKUP}\n\nsecond",
         figure=new_figure(2, 1)[0],
-        shaded=ShadedText([MARKUP, "gap", "dark"], [0.25, None, 7.0], MARKUP),
+        shaded=ShadedText([MARKUP, "gap", "dark"], [0.25, None, 7.0], MARKUP, paragraphs=[1, 1, 2]),
         table=pl.DataFrame({MARKUP: [MARKUP]}),
     )
     path = tmp_path / "page.html"
@@ -23,6 +23,7 @@ def test_strings_stay_text_and_figures_need_no_network(tmp_path, open_page):
     for selector in ("h1", "h2", ".prose", ".shaded span", "th", "td"):
         assert page.locator(selector).first.inner_text() == MARKUP
     assert page.locator(".prose").count() == 2
+    assert page.locator(".shaded").all_inner_texts() == [f"{MARKUP} gap", "dark"]
     assert page.locator("img").evaluate("image => image.naturalWidth") > 0
     styles = [span.get_attribute("style") for span in page.locator(".shaded span").all()]
     assert styles == ["--shade:0.25", None, "--shade:1"]

@@ -23,13 +23,15 @@ MOST_ROWS = 1000
 class ShadedText:
     """Running text of any length, each word shaded by its value, which shows on hover.
 
-    `limits` are the values of the lightest and the darkest shade.
+    `limits` are the values of the lightest and the darkest shade. A new paragraph starts
+    wherever `paragraphs`, a number per word, changes.
     """
 
     words: Sequence[str]
     values: Sequence[float | None]
     label: str
     limits: tuple[float, float] = (0.0, 1.0)
+    paragraphs: Sequence[int] | None = None
 
     def shade(self, value: float) -> float:
         """Return where a value lies between the limits, from 0 to 1."""
