@@ -14,6 +14,7 @@ from readgaze.version import __version__
 
 RUN_FILE = "run.json"
 FOLDER_FORMAT_VERSION = 1
+_UNFINISHED = ".readgaze-unfinished-"
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def output_folder(
         (new / RUN_FILE).write_text(json.dumps(run, indent=2, default=str) + "\n", encoding="utf-8")
         if out.exists():
             _refuse_strangers(out, [*outputs, RUN_FILE], earlier, inputs)
-            _swap_files(out, earlier, new, [*outputs, RUN_FILE])
+            _swap_files(out, earlier, staging, [*outputs, RUN_FILE])
         else:
             new.rename(out)
 
@@ -72,6 +73,7 @@ def check_output_folder(
     out = Path(out)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out the name of a folder.")
+    _restore_after_kill(out)
     run = read_run(out)
     if run is None:
         return []
@@ -90,7 +92,7 @@ def read_run(folder: Path) -> dict[str, Any] | None:
     """The folder's run.json, if readgaze wrote one there."""
     try:
         run = json.loads((folder / RUN_FILE).read_text(encoding="utf-8"))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     ours = isinstance(run, dict) and run.get("program") == "readgaze"
     return run if ours and isinstance(run.get("outputs"), list) else None
@@ -98,6 +100,7 @@ def read_run(folder: Path) -> dict[str, Any] | None:
 
 def check_format_version(folder: Path) -> None:
     """Refuse a folder that a later readgaze wrote in a format that this one does not know."""
+    _restore_after_kill(folder)
     run = read_run(folder)
     if run is not None and run.get("format_version") not in range(1, FOLDER_FORMAT_VERSION + 1):
         raise InputError(
@@ -110,11 +113,13 @@ def check_format_version(folder: Path) -> None:
 def _staging(parent: Path) -> Iterator[Path]:
     """A hidden folder on the output's own disk, so that moving out of it is a rename."""
     parent.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=".readgaze-unfinished-", dir=parent))
+    staging = Path(tempfile.mkdtemp(prefix=_UNFINISHED, dir=parent))
     try:
         yield staging
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        # Half swapped, it holds the only copy of earlier results.
+        if not _is_half_swapped(staging):
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 def _refuse_inputs(targets: Iterable[Path], inputs: Iterable[str | Path]) -> None:
@@ -143,19 +148,40 @@ def _refuse_strangers(
             )
 
 
-def _swap_files(out: Path, earlier: list[str], new: Path, names: list[str]) -> None:
+def _swap_files(out: Path, earlier: list[str], staging: Path, names: list[str]) -> None:
     """Move run.json out first and in last: a folder without one is not a finished result."""
-    old = new.with_name("old")
-    old.mkdir()
-    moves = [(out / name, old / name) for name in earlier]
-    moves += [(new / name, out / name) for name in names]
-    started = []
+    (staging / "old").mkdir()
     try:
-        for source, target in moves:
-            started.append((source, target))
-            source.rename(target)
+        for name in earlier:
+            (out / name).rename(staging / "old" / name)
+        for name in names:
+            (staging / "new" / name).rename(out / name)
     except BaseException:
-        for source, target in reversed(started):
-            if target.exists() and not source.exists():
-                target.rename(source)
+        _undo_swap(out, staging)
         raise
+
+
+def _is_half_swapped(staging: Path) -> bool:
+    return (staging / "old").is_dir() and (staging / "new" / RUN_FILE).exists()
+
+
+def _undo_swap(out: Path, staging: Path) -> None:
+    """Put the earlier files back. It can itself be interrupted, and run again."""
+    old, new = staging / "old", staging / "new"
+    if not _is_half_swapped(staging) or (run := read_run(new)) is None:
+        return
+    for name in {path.name for path in out.iterdir()}.intersection(run["outputs"]):
+        if not (new / name).exists():
+            (out / name).rename(new / name)
+    for path in sorted(old.iterdir(), key=lambda path: path.name == RUN_FILE):
+        path.rename(out / path.name)
+    old.rmdir()
+
+
+def _restore_after_kill(folder: Path) -> None:
+    """Bring back the results that a killed run had begun to replace."""
+    if (folder / RUN_FILE).exists():
+        return
+    for staging in filter(_is_half_swapped, list(folder.glob(f"{_UNFINISHED}*"))):
+        _undo_swap(folder, staging)
+        shutil.rmtree(staging)

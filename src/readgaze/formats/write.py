@@ -1,6 +1,7 @@
 """Write tables and study folders."""
 
 import gzip
+import io
 from pathlib import Path
 
 import polars as pl
@@ -24,22 +25,33 @@ def table_suffix(path: Path) -> str:
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Write a table in the format of the path's suffix. Missing values are empty cells."""
     suffix = table_suffix(path)
-    if suffix == ".parquet":
-        frame.write_parquet(path)
-    elif suffix == ".xlsx":
-        _write_workbook(frame, path)
-    elif suffix == ".csv.gz":
-        with gzip.open(path, "wb", compresslevel=3) as file:
-            file.write(_as_cells(frame).write_csv().encode())
-    else:
+    if suffix in (".csv", ".tsv"):
         _as_cells(frame).write_csv(path, separator="\t" if suffix == ".tsv" else ",")
+        return
+    # Through memory, since the Parquet and Excel writers hide a full disk in errors of their own.
+    content = io.BytesIO()
+    if suffix == ".parquet":
+        frame.write_parquet(content)
+    elif suffix == ".xlsx":
+        _write_workbook(frame, content, path.name)
+    else:
+        content.write(gzip.compress(_as_cells(frame).write_csv().encode(), compresslevel=3))
+    path.write_bytes(content.getbuffer())
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with only what a cell can hold."""
+    for column in frame:
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+            raise InputError(
+                f"Column {column.name} holds {column.dtype} values, which a cell cannot. Drop it."
+            )
+    return frame.with_columns(pl.col(pl.Duration).dt.to_string()).fill_nan(None)
 
 
 def _as_cells(frame: pl.DataFrame) -> pl.DataFrame:
     """Text that stays text, and whole numbers without a decimal point."""
-    nested = [column.name for column in frame if column.dtype.is_nested()]
-    if nested:
-        raise InputError(f"Column {nested[0]} holds lists, which a CSV file cannot. Drop it.")
+    frame = _flat(frame)
     whole = [
         column.cast(pl.Int64)
         for column in frame
@@ -48,20 +60,29 @@ def _as_cells(frame: pl.DataFrame) -> pl.DataFrame:
     return escape_formulas(frame.with_columns(whole))
 
 
-def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
+def _write_workbook(frame: pl.DataFrame, content: io.BytesIO, name: str) -> None:
     import xlsxwriter
 
     if frame.height > XLSX_MAX_ROWS:
         raise InputError(
-            f"{path.name} would have {frame.height:,} rows and a sheet holds {XLSX_MAX_ROWS:,}. "
+            f"{name} would have {frame.height:,} rows and a sheet holds {XLSX_MAX_ROWS:,}. "
             "Write .csv or .parquet instead."
         )
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with xlsxwriter.Workbook(path, options) as workbook:
+    options = {
+        "in_memory": True,
+        "nan_inf_to_errors": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    # Not as an Excel table, which is left empty if two headers differ only in case.
+    with xlsxwriter.Workbook(content, options) as workbook:
         sheet = workbook.add_worksheet()
-        # Even with these options, `write` would run a cell such as {=1+1}.
+        # `write` would run a cell such as =1+1 or {=1+1}, and turn an address into a link.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        frame.write_excel(workbook, sheet)
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, frame.columns)
+        for number, row in enumerate(_flat(frame).iter_rows(), 1):
+            sheet.write_row(number, 0, row)
 
 
 def write_study(study: Study, folder: Path) -> None:
