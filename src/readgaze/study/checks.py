@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError
@@ -12,17 +13,27 @@ def as_polars(frame: Any, name: str) -> pl.DataFrame:
     """A polars frame from a polars or pandas one."""
     if isinstance(frame, pl.DataFrame):
         return frame
-    if type(frame).__module__.partition(".")[0] == "pandas":
+    if type(frame).__module__.partition(".")[0] == "pandas" and frame.ndim == 2:
+        # A named index holds data, as after set_index or groupby.
+        if levels := [level for level in frame.index.names if level and level not in frame.columns]:
+            frame = frame.reset_index(levels)
+        if frame.columns.has_duplicates:
+            repeated = frame.columns[frame.columns.duplicated()][0]
+            raise InputError(f"{name} has two columns named {repeated!r}. Rename or remove one.")
         # polars.from_pandas needs pyarrow for text, and refuses columns of mixed types.
         return pl.DataFrame([_from_pandas(str(label), column) for label, column in frame.items()])
     raise InputError(f"{name} must be a polars or pandas DataFrame, not {type(frame).__name__}.")
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
-    values = column.to_numpy()
-    if values.dtype.kind in "biufM":
-        return pl.Series(name, values, nan_to_null=True)
-    return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    values = column.astype(object).where(column.notna(), None).tolist()
+    series = pl.Series(name, values, strict=False)
+    if series.dtype == pl.Object:
+        # Such as the intervals of pandas.cut, which no file could hold.
+        return pl.Series(name, [None if value is None else str(value) for value in values])
+    return series
 
 
 def checked(frame: Any, table: str) -> pl.DataFrame:
@@ -57,7 +68,11 @@ def require_columns(frame: pl.DataFrame, table: str, names: list[str], why: str 
 
 def cast_column(column: pl.Series, dtype: pl.DataType, table: str) -> pl.Series:
     """The column as labels, whole numbers or numbers, with null for NaN and infinity."""
-    if column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype == pl.Object:
+    if (
+        column.dtype.is_nested()
+        or column.dtype.is_temporal()
+        or column.dtype in (pl.Object, pl.Binary)
+    ):
         raise InputError(
             f"The {table} table's column {column.name} holds {column.dtype} values; "
             f"it must hold {'text' if dtype == LABEL else 'plain numbers'}."
