@@ -55,6 +55,8 @@ def test_an_ablation_row_is_an_evaluation_on_any_number_of_workers(run_command, 
     alone = evaluate_skips(folder, features="paper", types="WORD", folds=2)
     row = table.filter(features="Without L-RECI").row(0, named=True)
     assert row["similarity"] == pytest.approx(alone.metrics["value"][0], abs=1e-12)
+    assert row["change"] == pytest.approx(row["similarity"] - table["similarity"][0])
+    assert row["change_low"] < row["change"] < row["change_high"]
     assert row["reader r3"] == pytest.approx(100 * alone.readers["accuracy"][3])
     arguments = ["--types", options["types"], "--folds", 2, "--out", tmp_path]
     assert run_command("--jobs", 1, "skips", "ablate", folder, *arguments).status == 0
@@ -70,7 +72,7 @@ def test_an_ablation_row_is_an_evaluation_on_any_number_of_workers(run_command, 
         (["train", "--l1", "0"], "no penalty"),
         (["train", "--types", "COLOUR"], "choose one of WORD"),
         (["train", "--products", "WORD*L-RECI"], "two categorical types"),
-        (["train", "--columns", "cloze"], "no column 'cloze'"),
+        (["train", "--word-features", "cloze"], "no column 'cloze'"),
         (["train", "--rule", "paper"], "no fixations table"),
         (["train", "--trigrams", "absent.arpa"], "absent.arpa"),
         (["evaluate", "--folds", "1"], "2 or more"),
@@ -88,8 +90,8 @@ def test_bad_options_are_explained(run_command, folder, tmp_path, arguments, mes
 def test_one_text_needs_a_given_coefficient(study):
     one = study.replace(measures=study.measures.filter(text="0"))
     with pytest.raises(InputError, match="--l1"):
-        train_skips(one, types="WORD")
-    assert "converged" in train_skips(one, types="WORD", l1=1).summary()
+        train_skips(one, features="paper", types="WORD")
+    assert "converged" in train_skips(one, features="paper", types="WORD", l1=1).summary()
 
 
 def test_one_reader_of_three_texts_gets_no_interval_or_ceiling(study, tmp_path):

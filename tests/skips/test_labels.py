@@ -81,3 +81,8 @@ def test_rates_agreement_and_baselines_by_hand(small):
     assert (agreement[0], agreement[-1]) == ((60, 3, 4, 7, 1), (100, 1, 2, 3, 3 / 7))
     second = (small.words["text"] == "1").to_numpy()
     assert description.baselines(small, second)["rate"].to_list() == [0.5, 0.5, None]
+
+
+def test_lines_are_worked_out_from_boxes(study, labels):
+    found = skip_labels(study.replace(words=study.words.drop("line")))
+    assert found.words["line"].equals(labels.words["line"])

@@ -13,7 +13,7 @@ STORED = Path(__file__).parents[1] / "stored" / "skips-crf-1.model"
 
 @pytest.fixture(scope="module")
 def model(study):
-    return train_skips(study, l1=0.5, products="all", per_reader=True)
+    return train_skips(study, features="paper", l1=0.5, products="all", per_reader=True)
 
 
 def test_the_model_predicts_what_it_was_fitted_to(model, study, labels):
@@ -59,7 +59,7 @@ def test_input_that_lacks_what_the_model_needs_is_refused(model, study):
 def test_types_that_cannot_be_made_are_named_once(study):
     bare = study.replace(words=study.words.select("text", "word_index", "word"))
     with pytest.warns(ReadgazeWarning, match="without POS, 3G-F, 3G-B, LF, SC") as warned:
-        model = train_skips(bare, l1=2, language="it", products="WORD*LF")
+        model = train_skips(bare, features="paper", l1=2, language="it", products="WORD*LF")
     assert len(warned) == 1
     assert model.types == ["WORD", "L-POIS", "L-PROB", "L-RECI"]
 
@@ -67,7 +67,9 @@ def test_types_that_cannot_be_made_are_named_once(study):
 def test_a_users_columns_are_features_and_are_needed(study):
     length = pl.col("word").str.len_chars()
     words = study.words.with_columns(size=length.cast(str), long=length > 5)
-    model = train_skips(study.replace(words=words), l1=2, types="LF", columns="size,long")
+    model = train_skips(
+        study.replace(words=words), features="paper", l1=2, types="LF", word_features="size,long"
+    )
     heaviest = model.weights().row(0, named=True)
     assert (heaviest["feature"], heaviest["favours"]) == ("size[0]", "fixation")
     with pytest.raises(InputError, match="no column long"):
@@ -79,7 +81,9 @@ def test_a_users_columns_are_features_and_are_needed(study):
 def test_a_users_trigram_file_is_needed_unchanged(study, tmp_path):
     corpus = tmp_path / "corpus.txt"
     corpus.write_text(" ".join(study.words["word"]), encoding="utf-8")
-    model = train_skips(study, l1=2, types="3G-F,3G-B", trigrams=corpus, language="it")
+    model = train_skips(
+        study, features="paper", l1=2, types="3G-F,3G-B", trigrams=corpus, language="it"
+    )
     assert model.predict(study.words, language="it").std() > 0.05
     corpus.write_text("changed " * 200, encoding="utf-8")
     with pytest.raises(InputError, match="needs the trigram file"):
@@ -88,4 +92,7 @@ def test_a_users_trigram_file_is_needed_unchanged(study, tmp_path):
 
 def test_training_that_does_not_converge_says_so(study):
     with pytest.warns(ReadgazeWarning, match="did not converge"):
-        assert "DID NOT CONVERGE" in train_skips(study, l1=1, types="WORD", max_iter=1).summary()
+        assert (
+            "DID NOT CONVERGE"
+            in train_skips(study, features="paper", l1=1, types="WORD", max_iter=1).summary()
+        )

@@ -5,17 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from readgaze.parallel import parallel_stream
 from readgaze.progress import track
 from readgaze.skips.cues import LENGTH_TYPES, PAPER_TYPES, SCREEN_TYPES
 from readgaze.skips.design import Design
-from readgaze.skips.evaluation import Prediction, Scores, baseline_learner, cross_predict, score
+from readgaze.skips.evaluation import Prediction, Scores, baseline_prediction, cross_predict, score
 from readgaze.skips.features import PRODUCT
 from readgaze.skips.labels import Labels, Mask
+from readgaze.skips.metrics import Resampler, divergences
 from readgaze.skips.options import PaperOptions
 from readgaze.skips.paper import PaperLearner, fit_all, predict_all, warn_if_unconverged
+from readgaze.study.arrays import Floats
 
 BASELINE, ALL = "Baseline", "All individual types"
 _PAIRS = (
@@ -98,7 +101,7 @@ def ablate(
         kinds: score(labels, cross_predict(next_fold, labels, tests), tests, seed) for kinds in sets
     }
     next(results, None)
-    scores[frozenset()] = score(labels, cross_predict(baseline_learner, labels, tests), tests, seed)
+    scores[frozenset()] = score(labels, baseline_prediction(labels, tests), tests, seed)
     warn_if_unconverged(converged)
     return {row: scores[row.kinds] for row in rows}
 
@@ -111,18 +114,32 @@ def _fit_fold(job: tuple[Design, Labels, PaperOptions]) -> tuple[Prediction, lis
     return predict_all(design, training, fits), [fit.converged for fit in fits if fit is not None]
 
 
-def paper_table(scores: dict[Row, Scores], table: int) -> pl.DataFrame:
-    """As the paper prints it: the merged similarity, and each reader's accuracy in percent."""
+def paper_table(scores: dict[Row, Scores], table: int, seed: int) -> pl.DataFrame:
+    """As the paper prints it: the merged similarity, and each reader's accuracy in percent.
+
+    `change` is the similarity less that of all types, with a paired interval.
+    """
+    everything = next(scored.predictions for row, scored in scores.items() if row.name == ALL)
+    resample = Resampler(everything["document"].rank("dense").to_numpy(), seed)
+
+    def divergence(predictions: pl.DataFrame) -> Floats:
+        observed, p = predictions["observed"].to_numpy(), predictions["predicted"].to_numpy()
+        return divergences(observed, np.ones(len(p)), p)
+
     rows = []
     for row, scored in scores.items():
         if row.table == table:
             merged = {metric["metric"]: metric for metric in scored.merged.iter_rows(named=True)}
             similarity = merged["similarity"]
             readers = scored.readers.select("reader", "accuracy").iter_rows()
+            change = resample.similarity_change(
+                divergence(scored.predictions), divergence(everything)
+            )
             rows.append(
                 {"features": row.name, "similarity": similarity["value"]}
                 | {name: similarity[name] for name in ("low", "high", "ceiling")}
+                | {"change": change.value, "change_low": change.low, "change_high": change.high}
                 | {"accuracy": 100 * merged["reader_accuracy"]["value"]}
                 | {f"reader {reader}": 100 * accuracy for reader, accuracy in readers}
             )
-    return pl.DataFrame(rows).cast(dict.fromkeys(["low", "high", "ceiling"], pl.Float64))
+    return pl.DataFrame(rows).cast({pl.Null: pl.Float64})

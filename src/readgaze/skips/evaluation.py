@@ -1,7 +1,7 @@
 """Any model of skipping, scored on documents that it was not fitted to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -31,7 +31,7 @@ Learner = Callable[[Labels, Mask], Prediction]
 """Fits to labels, in which the masked test words are missing, and predicts at least those."""
 
 
-def baseline_learner(training: Labels, test: Mask) -> Prediction:
+def _training_rates(training: Labels, test: Mask) -> Prediction:
     """The skip rate of the training texts: of all readers, and of each."""
     skips = (training.skipped == 1).sum(axis=1)
     readings = (training.skipped != MISSING).sum(axis=1)
@@ -56,6 +56,18 @@ def cross_predict(
     return Prediction(merged, readers, paths)
 
 
+def baseline_prediction(labels: Labels, tests: Sequence[Mask]) -> Prediction:
+    """The training texts' skip rates, and for accuracy each reader's commoner label in the test.
+
+    The commoner label in training would flatter a model: for a reader near 50%, it is the rarer
+    one in each test fold.
+    """
+    tested = labels.skipped[:, np.any(tests, axis=0)]
+    mostly_skips = (tested == 1).sum(axis=1) > (tested == 0).sum(axis=1)
+    paths = np.repeat(mostly_skips[:, None].astype(np.int8), labels.words.height, axis=1)
+    return replace(cross_predict(_training_rates, labels, tests), paths=paths)
+
+
 @dataclass(frozen=True)
 class Scores:
     merged: pl.DataFrame
@@ -68,8 +80,8 @@ class Scores:
 
 
 def score(labels: Labels, prediction: Prediction, tests: Sequence[Mask], seed: int = 0) -> Scores:
-    """All scores of `cross_predict`'s result, beside those of the training texts' skip rate."""
-    baseline = cross_predict(baseline_learner, labels, tests)
+    """All scores of `cross_predict`'s result, beside those of the baseline."""
+    baseline = baseline_prediction(labels, tests)
     tested = labels.only(np.any(tests, axis=0))
     skips, readings = tested.counts()
     seen = readings > 0
@@ -111,6 +123,7 @@ def score(labels: Labels, prediction: Prediction, tests: Sequence[Mask], seed: i
             "text",
             "word_index",
             "word",
+            "document",
             fold=np.argmax(tests, axis=0)[seen] + 1,
             readers=readings.astype(np.int64),
             observed=skips / readings,

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from readgaze.align.layout import with_lines
 from readgaze.errors import InputError, check_choice, warn
 from readgaze.study.arrays import Floats, Ints, in_trial_order
 from readgaze.study.exclusions import with_excluded
@@ -66,7 +67,8 @@ def skip_labels(
     """
     check_choice("rule", rule, RULES)
     check_choice("target", target or "skipped", TARGETS)
-    words = study.table("words", needed_for="skipping")
+    study = study.replace(words=with_lines(study.table("words", needed_for="skipping")))
+    words = study.table("words")
     if rule == "paper":
         if target == "fixated":
             raise InputError("The paper's rule defines a first pass. Drop --target fixated.")

@@ -100,7 +100,14 @@ class Resampler:
         return self._estimate(self._sums(values) / self._sums(weights))
 
     def similarity(self, divergence: Floats) -> Estimate:
-        return self._estimate(np.exp(-self._sums(divergence) / self._sums(None)))
+        return self._estimate(self._similarities(divergence))
+
+    def similarity_change(self, divergence: Floats, reference: Floats) -> Estimate:
+        """One model's similarity less another's, both on the same resamples."""
+        return self._estimate(self._similarities(divergence) - self._similarities(reference))
+
+    def _similarities(self, divergence: Floats) -> Floats:
+        return np.exp(-self._sums(divergence) / self._sums(None))
 
     def correlation(self, x: Floats, y: Floats) -> Estimate:
         x, y, n = x - x.mean(), y - y.mean(), self._sums(None)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from readgaze.align.layout import with_lines
 from readgaze.errors import InputError
 from readgaze.formats.models import load_model, save_model
 from readgaze.skips import crf
@@ -69,7 +70,7 @@ class PaperModel:
         words = checked(as_polars(words, "words").with_row_index("given row"), "words")
         if words.is_empty():
             raise InputError("The words table has no rows.")
-        words = with_sentences(with_language(words, language))
+        words = with_sentences(with_language(with_lines(words), language))
         others = set(words["language"].unique()) - set(self.languages)
         if others and _TIED_TO_LANGUAGE & set(self.types):
             raise InputError(

@@ -25,7 +25,7 @@ class PaperOptions:
     """Use only some of WORD,POS,3G-F,3G-B,L-POIS,L-PROB,L-RECI,LF,SC, with commas between."""
     products: Sequence[str] | None = None
     """Products of two categorical types to add, such as 'WORD*LF', or all."""
-    columns: Sequence[str] | None = None
+    word_features: Sequence[str] | None = None
     """Columns of the words table to add as features."""
     l1: float | None = None
     """The L1 coefficient. By default it is chosen on validation texts."""
@@ -41,7 +41,7 @@ class PaperOptions:
     """The most Newton steps in one fit."""
 
     def __post_init__(self) -> None:
-        for name in ("types", "products", "columns"):
+        for name in ("types", "products", "word_features"):
             if (given := getattr(self, name)) is not None:
                 items = [given] if isinstance(given, str) else given
                 parts = (part.strip() for item in items for part in item.split(","))

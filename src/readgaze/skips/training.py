@@ -15,7 +15,7 @@ from readgaze.skips.splits import validation_words
 
 # A reader who has fewer of the words than this is fitted on a copy of just theirs.
 _WORTH_CUTTING = 0.85
-_PATH_TOLERANCE = 2e-5
+_PATH_TOLERANCE = 2e-4
 _PATH_STEPS = 16
 _PATIENCE = 2
 # The path goes on only while it gains more than this share of the validation loss.

@@ -56,14 +56,17 @@ class SkipAblation:
         from readgaze.plots.skips import plot_similarities
 
         legend = (
-            "Similarity scores the merged model; low and high bound its 95% interval. Accuracy, in "
-            "percent, scores each reader's own model. Every model has transitions, and features "
-            "for the start and end of a sentence."
+            "Similarity scores the merged model, and change is its difference from that of all "
+            "types. Low and high bound 95% intervals. Accuracy, in percent, scores each reader's "
+            "own model. Every model has transitions, and features for a sentence's start and end."
         )
         sections = [Section("Summary", "\n\n".join([*self.notes, legend, SIMILARITY]))]
         for name, title in _TABLES.values():
             table = self.tables[name]
-            shown = with_decimals(table.drop("ceiling"), 4, "similarity", "low", "high")
+            shown = with_decimals(table, 4, *table.columns[1 : table.columns.index("accuracy")])
+            # In a wide table a browser would break the names at every space and hyphen.
+            unbroken = pl.col("features").str.replace_many([" ", "-"], ["\u00a0", "\u2011"])
+            shown = shown.drop("ceiling").with_columns(unbroken)
             sections.append(Section(title, figure=plot_similarities(table), table=shown))
         return sections
 
@@ -97,7 +100,7 @@ def ablate_skips(
         )
         for row, scored in scores.items()
     )
-    tables = {name: paper_table(scores, number) for number, (name, _) in _TABLES.items()}
+    tables = {name: paper_table(scores, number, seed) for number, (name, _) in _TABLES.items()}
     notes = (about(labels), *learner.notes(), *split_notes(labels, tests))
     result = SkipAblation(tables, metrics, notes)
     settings = asdict(label_options) | asdict(paper_options) | {"target": labels.target}

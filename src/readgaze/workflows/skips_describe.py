@@ -63,7 +63,10 @@ class SkipDescription:
     __repr__ = summary
 
     def sections(self) -> list[Section]:
-        sections = [Section("Summary", self.about)]
+        total, *runs = self.tables["table1_run_lengths"].drop("reader").sum().row(0)
+        shares = ", ".join(f"{count / max(total, 1):.1%}" for count in runs[:4])
+        saccades = f"The shares of all saccades that skip 0, 1, 2 and 3 words are {shares}."
+        sections = [Section("Summary", f"{self.about}\n\n{saccades}")]
         for name, (title, text) in _SECTIONS.items():
             sections.append(Section(title, text, table=self.tables[name]))
         return sections

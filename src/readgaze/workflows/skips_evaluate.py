@@ -84,8 +84,8 @@ class SkipEvaluation:
             ),
             Section(
                 "Readers",
-                "The baseline always gives the label that was the reader's commoner one in "
-                "training. The paper's baseline is the fixated rate.",
+                "The baseline gives every word the reader's commoner label. That is the paper's "
+                "baseline, the fixated rate, unless the reader skips most words.",
                 plot_reader_accuracy(self.readers),
                 table=self.readers,
             ),
