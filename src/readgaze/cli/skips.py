@@ -13,7 +13,14 @@ skips = App(name="skips", help="Which words are skipped, and why (Hara et al. 20
 
 Labelling = Annotated[LabelOptions, Parameter(name="*", group="Labels")]
 Paper = Annotated[PaperOptions, Parameter(name="*", group="The paper's CRF")]
-Features = Annotated[Literal["paper"], Parameter(help="The model and its features.")]
+Features = Annotated[
+    Literal["best", "paper"] | None,
+    Parameter(help="The model. By default best, or paper if one of the CRF's options is given."),
+]
+LanguageModel = Annotated[
+    str | None,
+    Parameter(help="Add surprisal from this causal language model: a folder or Hugging Face name."),
+]
 Folds = Annotated[int | None, Parameter(help="The number of folds. By default 5.")]
 Seed = Annotated[int, Parameter(help="Decides which texts are held out.")]
 Split = Literal["folds", "paper"]
@@ -42,8 +49,15 @@ def train(
     /,
     *,
     out: Annotated[Path, Parameter(help="The model file to write.")],
-    features: Features = "paper",
-    per_reader: Annotated[bool, Parameter(help="Fit each reader too.", negative=())] = False,
+    features: Features = None,
+    language_model: LanguageModel = None,
+    per_reader: Annotated[
+        bool,
+        Parameter(
+            help="Fit a CRF to each reader too. The best model always knows its readers.",
+            negative=(),
+        ),
+    ] = False,
     labelling: Labelling = _LABELLING,
     paper: Paper = _PAPER,
     reading: Reading = DEFAULT_READING,
@@ -52,6 +66,7 @@ def train(
     from readgaze.workflows.skips_train import train_skips
 
     study, options = reading.read(inputs), asdict(labelling) | asdict(paper)
+    options |= {"language_model": language_model}
     model = train_skips(study, out=out, features=features, per_reader=per_reader, **options)
     print(model.summary())
 
@@ -62,7 +77,8 @@ def evaluate(
     /,
     *,
     out: OutFolder,
-    features: Features = "paper",
+    features: Features = None,
+    language_model: LanguageModel = None,
     split: Annotated[Split, Parameter(help="paper tests on a tenth of the texts.")] = "folds",
     folds: Folds = None,
     seed: Seed = 0,
@@ -74,7 +90,7 @@ def evaluate(
     from readgaze.workflows.skips_evaluate import evaluate_skips
 
     study, options = reading.read(inputs), asdict(labelling) | asdict(paper)
-    options |= {"split": split, "folds": folds, "seed": seed}
+    options |= {"split": split, "folds": folds, "seed": seed, "language_model": language_model}
     print(evaluate_skips(study, out=out, features=features, **options).summary())
 
 
@@ -103,7 +119,7 @@ def ablate(
 
 @skips.command
 def explain(
-    model: Annotated[Path, Parameter(help="A model trained with --features paper.")],
+    model: Annotated[Path, Parameter(help="A model from `skips train`.")],
     /,
     *,
     reader: Annotated[str | None, Parameter(help="A reader of a --per-reader model.")] = None,
@@ -114,3 +130,35 @@ def explain(
     from readgaze.workflows.skips_explain import explain_skips
 
     print(explain_skips(model, reader=reader, top=top, out=out).summary())
+
+
+@skips.command
+def modes(
+    inputs: Inputs,
+    /,
+    *,
+    out: OutFolder,
+    model: Annotated[Path | None, Parameter(help="By default, one is fitted to the study.")] = None,
+    labelling: Labelling = _LABELLING,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Where each reader was careful, hurried or jumping ahead."""
+    from readgaze.workflows.skips_modes import reading_modes
+
+    print(reading_modes(reading.read(inputs), out=out, model=model, **asdict(labelling)).summary())
+
+
+@skips.command
+def adapt(
+    inputs: Inputs,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="The model file to write.")],
+    model: Annotated[Path | None, Parameter(help="By default, the bundled model.")] = None,
+    labelling: Labelling = _LABELLING,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Add new readers to a model from a few trials each, for `predict --reader`."""
+    from readgaze.workflows.skips_adapt import adapt_model
+
+    print(adapt_model(reading.read(inputs), out=out, model=model, **asdict(labelling)).summary())

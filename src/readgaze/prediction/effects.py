@@ -89,7 +89,7 @@ def fit_effects(responses: Responses) -> Effects:
 
 @on_one_thread
 def adapted_readers(effects: Effects, responses: Responses) -> Floats:
-    """The likeliest coefficients of new readers: near the group's, until their data say otherwise."""
+    """New readers' likeliest coefficients: near the group's, until their data say otherwise."""
     readers = np.tile(effects.mean, (len(responses.offsets) - 1, 1))
     for _ in range(2 * _NEWTON_STEPS):
         derivatives = responses.derivatives(readers)

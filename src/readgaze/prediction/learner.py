@@ -1,24 +1,30 @@
 """The reading model as a learner for `skips.evaluation`."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from readgaze.prediction import heads
 from readgaze.prediction.model import Appraisal, ReadingModel
 from readgaze.prediction.training import Corpus, train_model
-from readgaze.skips.evaluation import Learner, Prediction
+from readgaze.skips.evaluation import Prediction
 from readgaze.skips.labels import Labels, Mask
 from readgaze.study.arrays import Floats
 
 
-def reading_learner(corpus: Corpus, seed: int = 0) -> Learner:
-    """`corpus` has the same words as the labels that the learner will be given."""
+@dataclass(frozen=True)
+class ReadingLearner:
+    """A `Learner`, for labels of the same words as `corpus`."""
 
-    def learner(training: Labels, test: Mask) -> Prediction:
-        model = train_model([corpus.only(~test)], measures=[training.target], seed=seed)
-        appraisal = model.appraise(corpus.features, training.words["language"], None)
+    corpus: Corpus
+
+    def notes(self) -> list[str]:
+        return ["The model is a network over word and position features, with readers' effects."]
+
+    def __call__(self, training: Labels, test: Mask) -> Prediction:
+        model = train_model([self.corpus.only(~test)], measures=[training.target])
+        appraisal = model.appraise(self.corpus.features, training.words["language"], None)
         return skip_prediction(model, appraisal, training.readers)
-
-    return learner
 
 
 def skip_prediction(

@@ -93,6 +93,8 @@ class ReadingModel:
         return appraise(self.network, self.encoding, inputs, self.target)
 
     def check(self, reader: str | None, like: str | None) -> None:
+        if like is not None and reader is not None:
+            raise InputError("--like and --reader both say who is reading. Give one of them.")
         if like is not None:
             check_choice("like", like, self.corpora)
         if reader is not None and reader not in self.readers:
@@ -137,6 +139,17 @@ class ReadingModel:
 
     def pace_spread(self, language: str, like: str | None) -> float:
         return float(self.pace_spreads[self.encoding.groups_for(language, like)].mean())
+
+    def weights(self) -> pl.DataFrame:
+        """Each `feature`, with the largest `weight` first, and what more of it `favours`."""
+        slope, spread = self.importance.T
+        return pl.DataFrame(
+            {
+                "feature": self.encoding.names,
+                "weight": spread,
+                "favours": np.where(slope > 0, "skip", "fixation"),
+            }
+        ).sort("weight", descending=True, maintain_order=True)
 
     def without_readers(self) -> "ReadingModel":
         effects = {

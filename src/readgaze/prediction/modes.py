@@ -24,10 +24,15 @@ class ModeChain:
     """[modes + 1, modes]: the next mode after each mode, and then the first mode of a trial."""
 
     def infer(self, logits: Floats, rows: pl.DataFrame) -> tuple[Floats, Floats]:
-        """P(skip | the trial's earlier labels), and P(mode | all its labels), for `Readings.rows`."""
+        """P(skip | a trial's earlier labels) and P(mode | all its labels), for `Readings.rows`."""
         from readgaze.kernels.modes import mode_posterior
 
         return mode_posterior(*_observed(logits, rows), self.terms, self.moves)[:2]
+
+    def table(self) -> pl.DataFrame:
+        """For each mode, the chance of starting in it, and of each mode at the next word."""
+        following = {f"to_{mode}": self.moves[:-1, index] for index, mode in enumerate(MODES)}
+        return pl.DataFrame({"mode": MODES, "at_start": self.moves[-1], **following})
 
 
 def _observed(logits: Floats, rows: pl.DataFrame) -> tuple[np.ndarray, ...]:

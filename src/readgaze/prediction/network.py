@@ -29,7 +29,7 @@ class Schedule:
     epochs: int = 20
     least_steps: int = 800
     rate: float = 0.01
-    penalty: float = 90.0
+    penalty: float = 60.0
     """Precision of the Gaussian prior on hidden weights. More data outweighs it."""
     direct_penalty: float = 30.0
 
@@ -73,13 +73,12 @@ def train_network(
     start: Singles,
     gradient: Gradient,
     schedule: Schedule,
-    seed: int = 0,
 ) -> Network:
     """Minimise a loss summed over rows, plus the priors, with Adam and a falling rate.
 
     The perceptrons read the first `hidden_inputs` columns, and begin by giving `start`.
     """
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     rows, members = len(inputs), schedule.members
     sizes = [hidden_inputs, *schedule.widths, len(start)]
     shapes = [(members, before + 1, after) for before, after in pairwise(sizes)]

@@ -64,15 +64,15 @@ def adapt(model: ReadingModel, readings: Readings, appraisal: Appraisal) -> Read
 
 
 def next_words(
-    model: ReadingModel, readings: Readings, appraisal: Appraisal, *, own_level: bool
+    model: ReadingModel, readings: Readings, appraisal: Appraisal
 ) -> tuple[Floats, Floats]:
     """For each of `readings.rows`, P(skip | earlier labels) and P(mode | the whole trial).
 
-    With `own_level`, a reader whom the model knows is measured against their own habits. Everyone
-    else is measured against the group's.
+    A reader whom the model knows is measured against their own habits, and others against the
+    group's.
     """
     readers, effects = readers_of(readings.rows), model.effects[NEXT_WORD]
-    known = dict(zip(model.readers, effects.readers, strict=True)) if own_level else {}
+    known = dict(zip(model.readers, effects.readers, strict=True))
     coefficients = np.array([known.get(reader, effects.mean) for reader in readers])
     logits = responses(appraisal, readings.rows, NEXT_WORD, readers).linear(coefficients)
     return model.chain.infer(logits, readings.rows)

@@ -22,8 +22,8 @@ from readgaze.study.arrays import Floats
 from readgaze.study.schema import TRIAL_KEYS
 
 FEWEST_WORDS = 20
-# Below this many words, more members cost little and steady the result.
-_SMALL_STUDY = 10_000
+# On few words, more members cost little and steady the result.
+_SMALL_STUDY, _FOR_A_SMALL_STUDY = 10_000, Schedule(members=8, least_steps=1200, penalty=120)
 _WORDS_EXPLAINED = 1000
 
 
@@ -52,7 +52,6 @@ def train_model(
     schedule: Schedule | None = None,
     *,
     measures: Sequence[str] = MEASURES,
-    seed: int = 0,
 ) -> ReadingModel:
     """A model of those `measures` that the corpora have. Words that no one read are not looked at.
 
@@ -75,8 +74,7 @@ def train_model(
         encoding.hidden_inputs,
         heads.starting_outputs(statistics),
         heads.loss_gradient(statistics),
-        schedule or Schedule(members=8 if len(inputs) < _SMALL_STUDY else 4),
-        seed,
+        schedule or (_FOR_A_SMALL_STUDY if len(inputs) < _SMALL_STUDY else Schedule()),
     )
 
     appraisal, readers = appraise(network, encoding, inputs, target), readers_of(rows)

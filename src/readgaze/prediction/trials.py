@@ -22,7 +22,7 @@ def fit_modes(study: Study, target: str | None = None, language: str | None = No
 def modes_of_trials(model: ReadingModel, study: Study, language: str | None = None) -> pl.DataFrame:
     """`trial_modes` for any readers and texts, against the group that the model was fitted to."""
     readings = _readings(study, model.target, language)
-    inferred = next_words(model, readings, appraise_readings(model, readings), own_level=False)
+    inferred = next_words(model, readings, appraise_readings(model, readings))
     return trial_modes(word_modes(readings, *inferred))
 
 

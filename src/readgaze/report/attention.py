@@ -24,6 +24,7 @@ def attention_page(words: pl.DataFrame, texts: pl.DataFrame, notes: Sequence[str
                 text["shade"].to_list(),
                 label,
                 limits=(0.0, round(darkest or 1.0)),
+                paragraphs=text["paragraph"].to_list() if "paragraph" in text.columns else None,
             ),
         )
         for text in words.partition_by("text")
@@ -34,7 +35,7 @@ def attention_page(words: pl.DataFrame, texts: pl.DataFrame, notes: Sequence[str
         seconds=pl.col("reading_time") / 1000,
         low=pl.col("reading_time_low") / 1000,
         high=pl.col("reading_time_high") / 1000,
-    )
+    ).with_columns(pl.col("seconds", "low", "high").round(1))
     about = "These are a model's predictions, not measurements. " + " ".join(notes)
     if timed:
         about += (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from readgaze.errors import InputError
 from readgaze.formats.files import Blocks, read_text
-from readgaze.text.layout import _PARAGRAPH_BREAK as PARAGRAPH_BREAK
+from readgaze.text.layout import PARAGRAPH_BREAK
 
 SPLITS = ("file", "paragraph", "line")
 STREAMED_FROM_BYTES = 4_000_000

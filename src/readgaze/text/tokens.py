@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from readgaze.text.layout import _PARAGRAPH_BREAK as PARAGRAPH_BREAK
+from readgaze.text.layout import PARAGRAPH_BREAK
 
 _TREEBANK = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _TREEBANK |= {"``": "“", "''": "”"}

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from readgaze.errors import InputError, warn
-from readgaze.formats.models import model_kind
 from readgaze.formats.output import output_file
 from readgaze.formats.write import TABLE_SUFFIXES, table_suffix, write_table
 from readgaze.prediction import corpus, sources
@@ -19,6 +18,7 @@ from readgaze.prediction.model import ReadingModel, bundled_model
 from readgaze.prediction.position import has_layout
 from readgaze.prediction.scoring import Scorer
 from readgaze.text.languages import UNKNOWN, language_code
+from readgaze.workflows.models import as_model
 
 if TYPE_CHECKING:
     from readgaze.skips.model import PaperModel
@@ -145,7 +145,7 @@ def predict(
     outputs = _checked_outputs(out, texts_out)
     texts = sources.open_texts(source, split, encoding)
     scorer = Scorer(
-        _load(model),
+        bundled_model() if model is None else as_model(model),
         texts.kind,
         None if reader is None else str(reader),
         like,
@@ -201,22 +201,6 @@ def _checked_outputs(out: str | Path | None, texts_out: str | Path | None) -> di
     return outputs
 
 
-def _load(model: "ReadingModel | PaperModel | str | Path | None") -> "ReadingModel | PaperModel":
-    if model is None:
-        return bundled_model()
-    if isinstance(model, ReadingModel):
-        return model
-    if isinstance(model, str | Path) and not model_kind(model).startswith("skips"):
-        return ReadingModel.load(model)
-    from readgaze.skips.model import PaperModel
-
-    if isinstance(model, str | Path):
-        return PaperModel.load(model)
-    if not isinstance(model, PaperModel):
-        raise InputError(f"model is a {type(model).__name__}; give a model of skips, or its path.")
-    return model
-
-
 def _checked_settings(scorer: Scorer, first: pl.DataFrame) -> list[str]:
     """Refuse settings that contradict each other or the input, and describe the rest."""
     model, width, laid_out = scorer.model, scorer.line_width, has_layout(first)
@@ -265,14 +249,13 @@ def _language_notes(scorer: Scorer, found: list[str], stated: bool) -> list[str]
             f"{listed(model.languages)}, so its accuracy there is unknown."
         )
         warn(notes[-1] + advice)
-    if isinstance(model, ReadingModel) and model.target == "skipped":
-        if borrowed := [
-            c for c in found if c in set(model.languages) - set(model.first_pass_languages)
-        ]:
-            notes.append(
-                f"For {listed(borrowed)}, only p_fixated and total_time were tested. The first-pass "
-                f"measures carry over from {listed(model.first_pass_languages)}."
-            )
+    trained = model.first_pass_languages if isinstance(model, ReadingModel) else []
+    borrowed = [code for code in found if code in model.languages and code not in trained]
+    if trained and borrowed:
+        notes.append(
+            f"For {listed(borrowed)}, only p_fixated and total_time were tested. The first-pass "
+            f"measures carry over from {listed(trained)}."
+        )
     return notes
 
 

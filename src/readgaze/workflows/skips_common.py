@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from readgaze.errors import InputError, check_choice
 from readgaze.formats.output import check_output_folder, output_folder
 from readgaze.formats.write import write_table
+from readgaze.prediction.features import Extras
+from readgaze.prediction.readings import Readings, all_readings, first_readings
+from readgaze.prediction.training import Corpus
 from readgaze.skips.labels import Labels, skip_labels
 from readgaze.skips.options import LabelOptions, PaperOptions
 from readgaze.study.study import Study
@@ -34,14 +38,46 @@ def input_files(study: Study, options: PaperOptions) -> list[Path]:
 
 def labels_of(study: Study, options: LabelOptions) -> Labels:
     """The study's labels, from its measures if it has them and else from its fixations."""
+    return skip_labels(_labelled(study, options), **asdict(options))
+
+
+def readings_of(
+    study: Study, options: LabelOptions, *, repeats: bool = False
+) -> tuple[Labels, Readings]:
+    """The labels, and the same with their durations; with `repeats`, of texts read again too."""
+    study = with_measures(_labelled(study, options))
+    labels = skip_labels(study, **asdict(options))
+    select = all_readings if repeats and options.rule != "paper" else first_readings
+    return labels, select(labels, study.table("measures"))
+
+
+def _labelled(study: Study, options: LabelOptions) -> Study:
     if options.rule == "paper":
-        study = with_assignment(study)
-    else:
-        measures, wanted = study.measures, options.target or "skipped"
-        if study.fixations is not None and measures is not None and wanted not in measures:
-            study = study.replace(measures=None)
-        study = with_measures(study)
-    return skip_labels(study, **asdict(options))
+        return with_assignment(study)
+    measures, wanted = study.measures, options.target or "skipped"
+    if study.fixations is not None and measures is not None and wanted not in measures:
+        study = study.replace(measures=None)
+    return with_measures(study)
+
+
+def chosen_features(features: str | None, options: PaperOptions, language_model: str | None) -> str:
+    """By default "best", unless an option is given that only the paper's CRF has."""
+    given = {
+        name for name, value in asdict(options).items() if value != getattr(PaperOptions, name)
+    }
+    of_the_crf = sorted(f"--{name.replace('_', '-')}" for name in given - {"word_features"})
+    features = features or ("paper" if of_the_crf else "best")
+    check_choice("features", features, ("best", "paper"))
+    if features == "best" and of_the_crf:
+        raise InputError(f"{of_the_crf[0]} is for --features paper. Drop one of the two.")
+    if features == "paper" and language_model is not None:
+        raise InputError("--language-model is not among the paper's features. Use --features best.")
+    return features
+
+
+def corpus_of(readings: Readings, options: PaperOptions, language_model: str | None) -> Corpus:
+    columns = list(options.word_features or ())
+    return Corpus.of(readings, Extras.of(readings.words, columns, language_model))
 
 
 def about(labels: Labels) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.errors import check_choice
+from readgaze.prediction.learner import ReadingLearner
 from readgaze.report.page import Section
 from readgaze.skips.evaluation import cross_predict, score
 from readgaze.skips.labels import Labels, Mask
@@ -19,8 +19,10 @@ from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.skips_common import (
     Destination,
     about,
+    chosen_features,
+    corpus_of,
     input_files,
-    labels_of,
+    readings_of,
     split_options,
     with_decimals,
 )
@@ -96,7 +98,8 @@ def evaluate_skips(
     source: Source,
     *,
     out: str | Path | None = None,
-    features: str = "paper",
+    features: str | None = None,
+    language_model: str | None = None,
     split: str = "folds",
     folds: int | None = None,
     seed: int = 0,
@@ -105,15 +108,19 @@ def evaluate_skips(
     """Score the merged model and each reader's on documents that they were not trained on.
 
     `split` is "folds" (5 of them by default) or "paper", which tests on a tenth of the documents.
-    `options` are those of `LabelOptions` and `PaperOptions`.
+    The other options are those of `train_skips`.
     """
-    check_choice("features", features, ["paper"])
     label_options, paper_options = split_options(options)
+    features = chosen_features(features, paper_options, language_model)
     study = as_study(source)
     destination = Destination(out, "skips evaluate", input_files(study, paper_options))
-    labels = labels_of(study, label_options)
+    labels, readings = readings_of(study, label_options)
     tests = held_out(labels, split, folds, seed)
-    learner = PaperLearner(labels, paper_options)
+    learner = (
+        PaperLearner(labels, paper_options)
+        if features == "paper"
+        else ReadingLearner(corpus_of(readings, paper_options, language_model))
+    )
     scores = score(labels, cross_predict(learner, labels, tests, "Folds"), tests, seed)
     notes = (about(labels), *learner.notes(), *split_notes(labels, tests))
     tables = {
@@ -127,6 +134,7 @@ def evaluate_skips(
     )
     settings = asdict(label_options) | asdict(paper_options) | {"target": labels.target}
     settings |= {"features": features, "split": split, "folds": len(tests), "seed": seed}
+    settings["language_model"] = language_model
     destination.write(tables, "Word skipping on unseen texts", result.sections, settings)
     return result
 

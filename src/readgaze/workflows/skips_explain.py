@@ -6,14 +6,22 @@ from pathlib import Path
 import polars as pl
 
 from readgaze.errors import InputError
+from readgaze.prediction.model import ReadingModel
 from readgaze.report.page import Section
 from readgaze.skips.model import PaperModel
+from readgaze.workflows.models import as_model
 from readgaze.workflows.skips_common import Destination
 
 _LEGEND = (
     "Weights are in log odds; a real feature's is per standard deviation. Brackets hold offsets "
     "from the word, and SC is (column, row). Features overlap heavily, the three length types "
     "above all, so no weight is an effect on its own."
+)
+_NETWORK_LEGEND = (
+    "A weight is the standard deviation, over words, of what a feature adds to the log odds of a "
+    "skip, against its being at its mean. Brackets hold offsets from the word. Features overlap "
+    "heavily, so no weight is an effect on its own. For the paper's Table 10, train with "
+    "--features paper."
 )
 
 
@@ -24,6 +32,7 @@ class SkipExplanation:
     transitions: pl.DataFrame
     top: int
     about: str
+    legend: str
 
     def heaviest(self, favours: str) -> pl.DataFrame:
         return self.weights.filter(favours=favours).head(self.top).select("feature", "weight")
@@ -33,13 +42,13 @@ class SkipExplanation:
         for favours in ("fixation", "skip"):
             lines.append(f"\nFor a {favours}")
             lines += [f"{weight:8.4f}  {name}" for name, weight in self.heaviest(favours).rows()]
-        return "\n".join([*lines, "", _LEGEND])
+        return "\n".join([*lines, "", self.legend])
 
     __repr__ = summary
 
     def sections(self) -> list[Section]:
         return [
-            Section("Summary", "\n\n".join([*self.about.splitlines(), _LEGEND])),
+            Section("Summary", "\n\n".join([*self.about.splitlines(), self.legend])),
             Section("Table 10: For a fixation", table=self.heaviest("fixation")),
             Section("Table 10: For a skip", table=self.heaviest("skip")),
             Section("Transitions", table=self.transitions),
@@ -47,7 +56,7 @@ class SkipExplanation:
 
 
 def explain_skips(
-    model: PaperModel | str | Path,
+    model: PaperModel | ReadingModel | str | Path,
     *,
     reader: str | None = None,
     top: int = 20,
@@ -57,11 +66,17 @@ def explain_skips(
     if top < 1:
         raise InputError(f"top is {top}; it must be 1 or more.")
     destination = Destination(
-        out, "skips explain", [] if isinstance(model, PaperModel) else [model]
+        out, "skips explain", [model] if isinstance(model, str | Path) else []
     )
-    model = model if isinstance(model, PaperModel) else PaperModel.load(model)
+    model = as_model(model)
     about = model.summary() + ("" if reader is None else f"\nThese are reader {reader}'s weights.")
-    result = SkipExplanation(model.weights(reader), model.transitions(reader), top, about)
+    if isinstance(model, PaperModel):
+        weights, transitions, legend = model.weights(reader), model.transitions(reader), _LEGEND
+    elif reader is None:
+        weights, transitions, legend = model.weights(), model.chain.table(), _NETWORK_LEGEND
+    else:
+        raise InputError("Only a model trained with --features paper has weights for each reader.")
+    result = SkipExplanation(weights, transitions, top, about, legend)
     tables = {"table10_weights": result.weights, "transitions": result.transitions}
     settings = {"reader": reader, "top": top}
     destination.write(tables, "Why words are skipped", result.sections, settings)

@@ -4,33 +4,50 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from readgaze.errors import check_choice
 from readgaze.formats.output import output_file
+from readgaze.prediction.model import ReadingModel
+from readgaze.prediction.training import train_model
 from readgaze.skips.model import PaperModel
 from readgaze.skips.paper import PaperLearner
 from readgaze.workflows.inputs import Source, as_study
-from readgaze.workflows.skips_common import input_files, labels_of, split_options
+from readgaze.workflows.skips_common import (
+    chosen_features,
+    corpus_of,
+    input_files,
+    labels_of,
+    readings_of,
+    split_options,
+)
 
 
 def train_skips(
     source: Source,
     *,
     out: str | Path | None = None,
-    features: str = "paper",
+    features: str | None = None,
     per_reader: bool = False,
+    language_model: str | None = None,
     **options: Any,
-) -> PaperModel:
-    """Train a model of word skipping on all readers together, and with `per_reader` on each too.
+) -> ReadingModel | PaperModel:
+    """Train a model of word skipping, for `predict` to use.
 
+    `features` is "best", which also learns durations, readers and reading modes, or "paper", the
+    CRF of Hara et al. That is the default once one of its options is given, and fits each reader
+    only with `per_reader`. `language_model` adds the surprisal of a causal language model.
     `options` are those of `LabelOptions` and `PaperOptions`, such as target="fixated" or l1=15.
     """
-    check_choice("features", features, ["paper"])
     label_options, paper_options = split_options(options)
+    features = chosen_features(features, paper_options, language_model)
     study = as_study(source)
     inputs = input_files(study, paper_options)
+    model: ReadingModel | PaperModel
     with nullcontext() if out is None else output_file(out, inputs=inputs) as path:
-        labels = labels_of(study, label_options)
-        model = PaperLearner(labels, paper_options).train(labels, per_reader=per_reader)
+        if features == "paper":
+            labels = labels_of(study, label_options)
+            model = PaperLearner(labels, paper_options).train(labels, per_reader=per_reader)
+        else:
+            readings = readings_of(study, label_options)[1]
+            model = train_model([corpus_of(readings, paper_options, language_model)])
         if path is not None:
             model.save(path)
     return model

@@ -1,0 +1,316 @@
+"""Accuracy of the reading model on unseen texts, beside CRFsuite and LightGBM.
+
+Each corpus is split into five folds by document. The first was used to choose features and
+settings, so it is trained on but never scored, except with --development.
+"""
+
+import argparse
+import sys
+import warnings
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from common import DATA, print_table
+from predict_peers import (
+    boosted,
+    crfsuite_chances,
+    lightgbm_readers,
+    lightgbm_words,
+    window_features,
+)
+
+import readgaze
+from readgaze.prediction import heads
+from readgaze.prediction.features import Extras
+from readgaze.prediction.learner import skip_prediction
+from readgaze.prediction.model import NEXT_WORD, bundled_model
+from readgaze.prediction.readers import adapt, appraise_readings, next_words, readers_of, responses
+from readgaze.prediction.readings import Readings, first_readings
+from readgaze.prediction.training import Corpus, train_model
+from readgaze.skips import metrics
+from readgaze.skips.labels import MISSING, skip_labels
+from readgaze.skips.paper import PaperLearner
+from readgaze.study.splits import folds
+from readgaze.workflows.inputs import with_measures
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "training"))
+import bundled
+
+LANGUAGES = {"provo": "en", "geco": "en", "oz": "en", "carr2022": "it"}
+ADAPTING_TRIALS = (0, 1, 2, 5, 10, 20)
+
+
+@cache
+def load(name):
+    study = with_measures(readgaze.read(DATA / name))
+    labels = skip_labels(study, language=LANGUAGES[name])
+    return labels, Corpus.of(first_readings(labels, study.measures))
+
+
+def test_masks(words, scored):
+    fold = folds(words["document"], 5)
+    return [fold == index for index in scored]
+
+
+def word_means(readings: Readings, measure):
+    rows = readings.rows.drop_nulls(measure)
+    word, size = rows["row"].to_numpy(), readings.words.height
+    with np.errstate(invalid="ignore"):
+        return np.bincount(word, rows[measure].to_numpy(), size) / np.bincount(word, None, size)
+
+
+def correlation(observed, predicted):
+    known = ~np.isnan(observed + predicted)
+    return np.corrcoef(observed[known], predicted[known])[0, 1] if known.any() else np.nan
+
+
+def similarity(observed, predicted):
+    known = ~np.isnan(observed + predicted)
+    return np.exp(-metrics.divergences(observed[known], 1, predicted[known]).mean())
+
+
+def log_loss(skipped, chances):
+    return metrics.log_losses(skipped.astype(float), 1, chances).mean()
+
+
+def cells(values, decimals=3):
+    return ["" if x is None or np.isnan(x) else f"{x:.{decimals}f}" for x in values]
+
+
+def with_interval(words, observed, predicted):
+    known = ~np.isnan(observed + predicted)
+    resample = metrics.Resampler(words["document"].rank("dense").to_numpy()[known])
+    value, low, high = resample.correlation(observed[known], predicted[known])
+    return f"{value:.3f}" + ("" if low is None else f" [{low:.3f}, {high:.3f}]")
+
+
+def own_study(name, options):
+    """A model trained on the corpus itself, as `skips train` does."""
+    labels, corpus = load(name)
+    words, (skips, readings) = labels.words, labels.counts()
+    rate, time = skips / readings, word_means(corpus.readings, "total_time")
+    corpora = {"readgaze": corpus}
+    if options.language_model and name == "provo":
+        corpora["with neural surprisal"] = Corpus.of(
+            corpus.readings, Extras(options.language_model)
+        )
+    paper = PaperLearner(labels) if options.peers else None
+    of_words = defaultdict(lambda: np.full(words.height, np.nan))
+    of_readers = defaultdict(lambda: np.full(labels.skipped.shape, np.nan))
+    tests = test_masks(words, options.scored)
+    for test in tests:
+        for system, featured in corpora.items():
+            model = train_model([featured.only(~test)])
+            appraisal = model.appraise(featured.features, words["language"], None)
+            predicted = skip_prediction(model, appraisal, labels.readers)
+            of_words[system, "skip"][test] = predicted.merged[test]
+            of_words[system, "time"][test] = model.columns(appraisal)["total_time"][test]
+            of_readers[system, "known"][:, test] = predicted.readers[:, test]
+            seen = featured.only(test).readings
+            at = seen.rows["reader"].cast(pl.Enum(labels.readers)).to_physical(), seen.rows["row"]
+            of_readers[system, "next"][at] = next_words(model, seen, appraisal)[0]
+            chain = responses(appraisal, seen.rows, NEXT_WORD, model.readers)
+            logits = chain.linear(model.effects[NEXT_WORD].readers)
+            of_readers[system, "no modes"][at] = heads.sigmoid(logits)
+        if paper:
+            crfsuite = crfsuite_chances(paper, labels.only(~test), options.cache)
+            of_words["CRFsuite", "skip"][test] = crfsuite[test]
+            for what, objective, values in (("skip", "cross_entropy", rate), ("time", "l2", time)):
+                of_words["LightGBM", what][test] = lightgbm_words(objective, words, values, test)[
+                    test
+                ]
+            for what in ("known", "next"):
+                chances = lightgbm_readers(labels, test, history=what == "next")
+                of_readers["LightGBM", what][:, test] = chances[:, test]
+
+    tested = np.any(tests, axis=0)
+    read = (labels.skipped != MISSING) & tested
+    skipped = labels.skipped[read]
+    noise = (rate * (1 - rate) / (readings - 1))[tested].mean() / rate[tested].var()
+    ceiling = np.exp(-metrics.noise_divergences(skips[tested], readings[tested]).mean())
+    rows = [
+        [
+            system,
+            *cells([similarity(rate, of_words[system, "skip"])], 4),
+            with_interval(words, rate, of_words[system, "skip"]),
+            *cells([np.mean((known > 0.5) == skipped) if known.sum() > 0 else None], 4),
+            *cells(log_loss(skipped, of_readers[system, k][read]) for k in ("next", "no modes")),
+            *cells([correlation(time, of_words[system, "time"])]),
+        ]
+        for system in dict.fromkeys(system for system, _ in of_words)
+        for known in [of_readers[system, "known"][read]]
+    ]
+    print(f"{name}, trained on its other texts; {tested.sum():,} words scored\n")
+    header = ["", "Similarity", "r, skip rate", "Known reader's accuracy", "Next word's log-loss"]
+    rows.append(["Ceiling", f"{ceiling:.4f}", f"{np.sqrt(1 - noise):.3f}", "", "", "", ""])
+    print_table([*header, "The same without modes", "r, total time"], rows)
+
+
+def coverage(readings, columns, measure):
+    rows = readings.rows.drop_nulls(measure)
+    low, high = (columns[f"{measure}_{end}"][rows["row"]] for end in ("low", "high"))
+    values, known = rows[measure].to_numpy(), ~np.isnan(low)
+    return ((low <= values) & (values <= high))[known].mean() if known.any() else np.nan
+
+
+def reading_times(readings, columns, spread):
+    """Predicted over mean observed reading time, and the share of trials in the interval."""
+    expected = (columns["p_fixated"] * columns["total_time"])[readings.rows["row"]]
+    trials = (
+        readings.rows.with_columns(expected=expected)
+        .drop_nans("expected")
+        .group_by("reader", "trial", "text")
+        .agg(pl.col("expected", "total_time").sum())
+    )
+    apart = (trials["total_time"] / trials["expected"]).log() + spread**2 / 2
+    inside = (apart.abs() <= heads.INTERVAL_DEVIATIONS * spread).mean()
+    return trials["expected"].sum() / trials["total_time"].sum(), inside
+
+
+def bundled_row(label, readings, columns, spread):
+    fixated = word_means(readings, "fixated")
+    return [
+        label,
+        f"{np.isfinite(columns['p_fixated']).sum():,}",
+        *cells([similarity(fixated, columns["p_fixated"])]),
+        with_interval(readings.words, fixated, columns["p_fixated"]),
+        *cells([correlation(word_means(readings, "skipped"), columns["p_skipped"])]),
+        *cells(correlation(word_means(readings, name), columns[name]) for name in heads.DURATIONS),
+        *cells((coverage(readings, columns, name) for name in heads.DURATIONS), 2),
+        *cells(reading_times(readings, columns, spread), 2),
+    ]
+
+
+BUNDLED_HEADER = [
+    *("", "Words", "Similarity", "r, fixation rate", "r, skip rate"),
+    *("r, first fixation", "r, gaze duration", "r, total time"),
+    *("In interval: first", "gaze", "total", "Reading time, predicted ÷ real", "In interval"),
+]
+
+
+def bundled_recipe(options):
+    """The bundled model's training, under cross-validation in its own corpora."""
+    corpora = [bundled.load_corpus(DATA, name) for name in bundled.CORPORA]
+    masks = [test_masks(corpus.readings.words, options.scored) for corpus in corpora]
+    found = defaultdict(dict)
+    for tests in zip(*masks, strict=True):
+        model = bundled.train_bundled([c.only(~t) for c, t in zip(corpora, tests, strict=True)])
+        for corpus, test in zip(corpora, tests, strict=True):
+            words = corpus.readings.words
+            for position in (True, False):
+                features = corpus.features if position else model.features(words, position)
+                columns = model.columns(model.appraise(features, words["language"], corpus.name))
+                for name, values in columns.items():
+                    kept = found[corpus.name, position].setdefault(name, np.full(len(test), np.nan))
+                    kept[test] = values[test]
+    rows = []
+    for corpus in corpora:
+        languages = corpus.readings.words["language"]
+        for language in languages.unique().sort():
+            for position in (True, False) if corpus.name == "provo" else (False,):
+                here = (languages == language).to_numpy()
+                columns = found[corpus.name, position]
+                columns = {name: np.where(here, values, np.nan) for name, values in columns.items()}
+                label = f"{corpus.name}, {language}{', with boxes' if position else ''}"
+                spread = model.pace_spread(language, corpus.name)
+                rows.append(bundled_row(label, corpus.readings, columns, spread))
+    print("The bundled model's recipe, on unseen texts of its corpora\n")
+    print_table(BUNDLED_HEADER, rows)
+
+
+def unseen_corpora(options):
+    """The bundled model as it ships, on corpora that it has not seen."""
+    model, rows = bundled_model(), []
+    for name in ["geco"] if options.scored == [0] else ["geco", "oz", "carr2022"]:
+        readings = load(name)[1].readings
+        words = readings.words
+        test = np.any(test_masks(words, options.scored if name == "geco" else range(5)), axis=0)
+        for position in (True, False):
+            appraisal = model.appraise(model.features(words, position), words["language"], None)
+            columns = {k: np.where(test, v, np.nan) for k, v in model.columns(appraisal).items()}
+            label = f"{name}, {LANGUAGES[name]}{', with boxes' if position else ''}"
+            rows.append(
+                bundled_row(label, readings, columns, model.pace_spread(LANGUAGES[name], None))
+            )
+    print("The bundled model, on other corpora\n")
+    print_table(BUNDLED_HEADER, rows)
+    if not options.peers:
+        return
+    geco, rows = load("geco")[1].readings, []
+    test = np.any(test_masks(geco.words, options.scored), axis=0)
+    corpora = {name: bundled.load_corpus(DATA, name).readings for name in bundled.CORPORA}
+    for names in (["provo"], list(corpora)):
+        inputs = np.vstack([window_features(corpora[name].words) for name in names])
+        rates = np.concatenate([word_means(corpora[name], "fixated") for name in names])
+        texts = pl.concat([name + corpora[name].words["document"] for name in names])
+        known = ~np.isnan(rates)
+        peer = boosted("cross_entropy", inputs[known], rates[known], texts.filter(known))
+        predicted = np.where(test, peer.predict(window_features(geco.words)), np.nan)
+        rows.append(
+            [", ".join(names), with_interval(geco.words, word_means(geco, "fixated"), predicted)]
+        )
+    print_table(["LightGBM trained on", "r with GECO's fixation rate"], rows)
+
+
+def adaptation(options):
+    """Readers and test texts that the model has not seen, after their first few trials."""
+    rows = []
+    for name, start in (
+        ("provo", "its other readers"),
+        ("geco", "its other readers"),
+        ("geco", None),
+    ):
+        labels, corpus = load(name)
+        readings, words = corpus.readings, labels.words
+        reader_fold = folds(readings.rows["reader"], 4)
+        scored = defaultdict(list)
+        for index, test in enumerate(test_masks(words, options.scored)):
+            new = replace(readings, rows=readings.rows.filter(reader_fold == index))
+            others = replace(readings, rows=readings.rows.filter(reader_fold != index)).only(~test)
+            trained = replace(corpus, readings=others)
+            model = train_model([trained], measures=[labels.target]) if start else bundled_model()
+            appraisal, tested = appraise_readings(model, readings), new.only(test).rows
+            for count in ADAPTING_TRIALS:
+                first = new.only(~test).rows.filter(
+                    pl.col("trial").rank("dense").over("reader") <= count
+                )
+                adapted = adapt(model, replace(new, rows=first), appraisal) if count else model
+                for reader in readers_of(tested):
+                    own = tested.filter(reader=reader)
+                    known = reader if reader in adapted.readers else None
+                    logits = adapted.linear(appraisal, labels.target, known)[own["row"]]
+                    scored[count].append((own[labels.target].to_numpy(), heads.sigmoid(logits)))
+        pooled = [
+            map(np.concatenate, zip(*scored[count], strict=True)) for count in ADAPTING_TRIALS
+        ]
+        figures = [f"{np.mean((p > 0.5) == y):.1%} / {log_loss(y, p):.3f}" for y, p in pooled]
+        rows.append([f"{name}, from {start or 'the bundled model'}", *figures])
+    print("A new reader's accuracy / log-loss, by the number of trials adapted to\n")
+    print_table(["", *map(str, ADAPTING_TRIALS)], rows)
+
+
+TABLES = {
+    "provo": lambda options: own_study("provo", options),
+    "geco": lambda options: own_study("geco", options),
+    "bundled": bundled_recipe,
+    "unseen": unseen_corpora,
+    "adaptation": adaptation,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument(
+        "--development", dest="scored", action="store_const", const=[0], default=[1, 2, 3, 4]
+    )
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    parser.add_argument("--language-model", help="also score Provo with this model's surprisal")
+    parser.add_argument("--cache", type=Path, help="a folder to keep CRFsuite's predictions in")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", readgaze.ReadgazeWarning)
+    for table in arguments.tables:
+        TABLES[table](arguments)
