@@ -17,6 +17,7 @@ ERROR_PER_STEP = 2e-9
 """The most log-likelihood that leaving out states may cost."""
 # Beyond the longest reach a state would lose even to two of the least likely transitions.
 _FIRST_REACH, _LONGEST_REACH = 22.0, 470.0
+_STEPS_TO_DECODE = 2048
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class Inference:
     def lattice(self, trial: int, chain: Chain) -> tuple[Lattice, Floats, Floats]:
         """A lattice for one trial, with the points and states to run it on."""
         points = self.seen.points[self.seen.steps(trial)]
-        lattice = Lattice(chain.start, chain.transitions, self._reach[trial], len(points))
+        lattice = Lattice(chain.start, chain.transitions, self._reach[trial], _STEPS_TO_DECODE)
         return lattice, points, self._states(np.array([trial]), chain)[0]
 
     def decode(self, trial: int, chain: Chain) -> tuple[Ints, Floats]:

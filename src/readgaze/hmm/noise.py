@@ -103,7 +103,7 @@ class Emissions:
     def _across(
         self, noise: Noise, parts: list[tuple[Ints, Floats]], least: float
     ) -> tuple[Floats, float]:
-        """The two components of x's variance, by multiplicative steps that never lose likelihood."""
+        """The two components of x's variance, by multiplicative steps that always gain."""
         pieces = [
             np.broadcast_arrays(
                 self.owner[trials, None],

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,8 @@ LEVELS = ("samples", "fixations", "words")
 """What is observed: gaze samples, the positions of fixations, or the words that they were on."""
 LONGEST_GAP = 1000.0
 """In milliseconds. A longer loss of the eye counts as this long."""
-_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG, _SACCADE_SPEED = 20.0, 4.0, 5.0
+_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG, _SACCADE_SPEED = 20.0, 8.0, 3.5
+_MOST_IN_SACCADES = 0.35
 # The model judges these for itself, from what is known of them.
 _KEPT = (
     exclusions.OFF_TEXT,
@@ -44,8 +46,8 @@ class Observations:
     """At the level of words: each step's place in its text, or −1 off the text."""
     step: float | None = None
     """Milliseconds between samples."""
-    time: Floats | None = None
-    """Of each sample's step."""
+    origin: np.ndarray | None = None
+    """Each step's time, or for fixations its row in their table."""
 
     @cached_property
     def word_offsets(self) -> Ints:
@@ -104,11 +106,9 @@ def observe(
         )
         sequences = sequences.only(known.to_numpy())
     read = with_lines(words.filter(pl.col("text").is_in(sequences.trials["text"].implode())))
-    word, time = (None, sequences.extra) if level == "samples" else (sequences.extra, None)
-    return Observations(
-        *(level, read, sequences.trials, sequences.offsets, sequences.points),
-        *(None if hidden else word, step, time),
-    )
+    word, origin = (None, sequences.extra) if hidden else (sequences.extra, None)
+    trials, offsets, points = sequences.trials, sequences.offsets, sequences.points
+    return Observations(level, read, trials, offsets, points, word, step, origin)
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class _Sequences:
     offsets: Ints
     points: Floats
     extra: np.ndarray
-    """The time of a sample, or the word of a fixation."""
+    """`Observations.word` or `Observations.origin`."""
     informative: np.ndarray
 
     def only(self, kept: np.ndarray) -> "_Sequences":
@@ -157,7 +157,7 @@ def _fixation_sequences(
     )
     if hidden:
         seen = pl.col("x").is_not_null() & pl.col("y").is_not_null()
-        path = path.with_columns(pl.when(seen).then(pl.col("x", "y")), place=-1)
+        path = path.with_columns(pl.when(seen).then(pl.col("x", "y")), place="row")
     else:
         places = words.select(*WORD_KEYS, place=pl.int_range(pl.len()).over("text"))
         path = path.join(places, on=WORD_KEYS, how="left", maintain_order="left").with_columns(
@@ -185,7 +185,7 @@ def _sample_sequences(
         runs = group_offsets(samples, TRIAL_KEYS)
     time = samples["time"].to_numpy()
     x, y = (column.to_numpy() for column in samples.select(_coordinates(samples, as_recorded)))
-    trials = [slice(*ends) for ends in zip(runs[:-1], runs[1:], strict=True)]
+    trials = [slice(*ends) for ends in pairwise(runs)]
     step = step or _usual_step([time[rows] for rows in trials])
 
     times, points = [np.empty(0)], [np.empty((0, 3))]
@@ -243,14 +243,20 @@ def _on_grid(time: Floats, points: Floats, step: float) -> tuple[Floats, Floats]
 
 
 def _without_saccades(time: Floats, points: Floats, step: float) -> tuple[Floats, Floats]:
-    """Drop samples that move fast both before and after: they would visit each word skipped."""
+    """Drop samples with movement both before and after: they would visit each word skipped."""
     lag = max(round(_SACCADE_LAG / step), 1)
     if step > _SLOWEST_TO_SEE_SACCADES or len(points) <= 2 * lag:
         return time, points
-    moved = np.hypot(points[lag:, 0] - points[:-lag, 0], points[lag:, 1] - points[:-lag, 1])
+    # A running median takes out noise, and leaves both jumps and ramps as they are.
+    x, y = (
+        pl.Series(axis, nan_to_null=True).rolling_median(lag // 2 * 2 + 1, center=True).to_numpy()
+        for axis in points.T[:2]
+    )
+    moved = np.hypot(x[lag:] - x[:-lag], y[lag:] - y[:-lag])
     if np.isnan(moved).all():
         return time, points
     fast = moved > _SACCADE_SPEED * np.nanmedian(moved)
     kept = np.ones(len(points), bool)
-    kept[lag:-lag] = ~(fast[lag:] & fast[:-lag])
+    if fast.mean() < _MOST_IN_SACCADES:
+        kept[lag:-lag] = ~(fast[lag:] & fast[:-lag])
     return time[kept], points[kept]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from readgaze.errors import InputError
 from readgaze.hmm.expectation import (
     Expected,
     Inference,
@@ -16,44 +15,15 @@ from readgaze.hmm.expectation import (
 )
 from readgaze.hmm.family import FINAL_WORDS, Chain, Design, geometric_start
 from readgaze.hmm.observations import Observations
+from readgaze.hmm.options import Stopping
 from readgaze.hmm.theta import pooled_theta, vague_group
 from readgaze.parallel import parallel_map
 from readgaze.progress import track
 from readgaze.study.arrays import Floats, Ints
 
-MAX_ITER, TOL = 200, 1e-5
 _START_ANYWHERE = 0.05
 _START_RATES = np.arange(1, 20) / 20
 _STEPS_PER_TASK, _MOST_TASKS = 2000, 16
-
-
-@dataclass(frozen=True)
-class Stopping:
-    """EM stops when its objective gains less than `tol` per observation, or at `max_iter`."""
-
-    max_iter: int = MAX_ITER
-    tol: float = TOL
-
-    def __post_init__(self) -> None:
-        if self.max_iter < 1:
-            raise InputError(f"max_iter is {self.max_iter}; it must be 1 or more.")
-        if not 0 <= self.tol < np.inf:
-            raise InputError(f"tol is {self.tol}; it must be 0 or more.")
-
-    def climb(
-        self, iterate: Callable[[], float], observations: int, description: str
-    ) -> tuple[list[float], bool]:
-        """Repeat an iteration that returns the objective before it. Say whether that settled."""
-        history: list[float] = []
-        for _ in track(range(self.max_iter), description):
-            history.append(iterate())
-            if (
-                self.tol
-                and len(history) > 1
-                and history[-1] - history[-2] < self.tol * observations
-            ):
-                return history, True
-        return history, False
 
 
 @dataclass(frozen=True)
@@ -65,6 +35,22 @@ class Pooled:
     """The probability that reading ends on leaving the last word, the one before, and so on."""
     history: list[float]
     converged: bool
+
+
+def climb(
+    iterate: Callable[[], float], seen: Observations, stopping: Stopping, description: str
+) -> tuple[list[float], bool]:
+    """Repeat an iteration that returns the objective before it, and say whether that settled."""
+    if seen.word is not None:
+        # With nothing hidden, one iteration reaches the top.
+        return [iterate()], True
+    history: list[float] = []
+    for _ in track(range(stopping.max_iter), description):
+        history.append(iterate())
+        gain = history[-1] - history[-2] if len(history) > 1 else np.inf
+        if stopping.tol and gain < stopping.tol * len(seen.points):
+            return history, True
+    return history, False
 
 
 def family_chain(design: Design, theta: Floats, text: int, start_rate: float) -> Chain:
@@ -101,14 +87,11 @@ def fit_pooled(inference: Inference, design: Design, stopping: Stopping) -> Pool
         parts = expect_all(inference, tasks, chains)
         objective = sum(part.log_likelihood for part in parts) + vague.log_density(theta)
         theta = pooled_theta(design, joined(family_counts(design, part) for part in parts), theta)
-        start_rate, ending = _start_rate(parts), _ending(parts)
+        start_rate, ending = _start_rate(parts), ending_rates(parts)
         inference.update_noise([(part.trials, part.sums) for part in parts])
         return float(objective)
 
-    if seen.word is None:
-        history, converged = stopping.climb(iterate, len(seen.points), "Fitting θ")
-    else:
-        history, converged = [iterate()], True
+    history, converged = climb(iterate, seen, stopping, "Fitting θ")
     return Pooled(theta, start_rate, ending, history, converged)
 
 
@@ -126,7 +109,7 @@ def _start_rate(parts: list[Expected]) -> float:
     return float(_START_RATES[np.argmax(fits)])
 
 
-def _ending(parts: list[Expected]) -> Floats:
+def ending_rates(parts: list[Expected]) -> Floats:
     ended, left = np.zeros(FINAL_WORDS), np.zeros(FINAL_WORDS)
     ended[0] = 0.5
     for part in parts:

@@ -9,7 +9,8 @@ from readgaze.errors import InputError
 from readgaze.hmm.expectation import Inference, family_counts, joined, trials_by
 from readgaze.hmm.family import Design, Family, property_values
 from readgaze.hmm.observations import Observations
-from readgaze.hmm.pooled import Pooled, Stopping, family_chain, fit_pooled
+from readgaze.hmm.options import Stopping
+from readgaze.hmm.pooled import Pooled, family_chain, fit_pooled
 from readgaze.hmm.theta import (
     Counts,
     Derivatives,

@@ -5,40 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from readgaze.errors import InputError, check_choice
+from readgaze.hmm.options import Tracker
 from readgaze.study.arrays import Floats, Ints
 
 USUAL_RATE = 500.0
 _BLINK = 150.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tracker:
-    """A simulated eye tracker."""
-
-    record: str = "fixations"
-    """What it writes: fixations or samples."""
-    rate: float | None = None
-    """Samples a second. By default the model's own rate, or else 500."""
-    noise: float = 5.0
-    """Standard deviation in pixels of each fixation's or sample's error, on each axis."""
-    drift: float = 0.0
-    """Standard deviation in pixels of each trial's vertical offset, of its change along a line,
-    and of its change down the page."""
-    loss: float = 0.0
-    """The share of the fixations or samples that have no position. Samples are lost in blinks."""
-
-    def __post_init__(self) -> None:
-        check_choice("record", self.record, ("fixations", "samples"))
-        for name in ("noise", "drift"):
-            if not 0 <= getattr(self, name) < math.inf:
-                raise InputError(f"{name} is {getattr(self, name)}; give pixels, 0 or more.")
-        if not 0 <= self.loss < 1:
-            raise InputError(f"loss is {self.loss}; give a share, from 0 to below 1.")
-        if self.rate is not None and not 1 <= self.rate <= 5000:
-            raise InputError(f"rate is {self.rate}; give 1 to 5000 samples a second.")
-        if self.rate is not None and self.record != "samples":
-            raise InputError("rate applies to samples. Add --record samples, or leave it out.")
 
 
 @dataclass(frozen=True)

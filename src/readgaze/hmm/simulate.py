@@ -16,8 +16,9 @@ from readgaze.hmm.family import (
     property_values,
     text_offsets,
 )
+from readgaze.hmm.options import Tracker
 from readgaze.hmm.reader import ReaderModel
-from readgaze.hmm.recording import USUAL_RATE, Reading, Tracker, record_fixations, record_samples
+from readgaze.hmm.recording import USUAL_RATE, Reading, record_fixations, record_samples
 from readgaze.kernels.moves import walk
 from readgaze.progress import track
 from readgaze.study.arrays import Floats, Ints
@@ -27,7 +28,7 @@ from readgaze.study.study import Study
 MOST_ROWS = 100_000_000
 PAPER_OBSERVATIONS, PAPER_STEP = 300, 40.0
 _MOST_VISITS_PER_WORD = 20
-_USUAL_FIXATION, _SHORTEST_FIXATION = 250.0, 30.0
+_USUAL_FIXATION, _SHORTEST_FIXATION, _LONGEST_LAST_VISIT = 250.0, 30.0, 1000.0
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,13 @@ class Course:
 
     def path(self, random: np.random.Generator) -> Ints:
         cumulative = np.cumsum(self.chain.transitions, axis=1)
-        stays = 1 / (1 - min(float(np.median(self.chain.transitions.diagonal())), 0.9999))
-        limit = self.steps or int(_MOST_VISITS_PER_WORD * len(self.ending) * stays)
+        most = 1 - min((self.step or _USUAL_FIXATION) / _LONGEST_LAST_VISIT, 1)
+        alpha = np.minimum(self.chain.transitions.diagonal(), most)
+        # An end that can come at any step leaves the transitions of the other steps as they are.
+        hazard = self.ending * (1 - alpha) / (1 - self.ending * alpha)
+        limit = self.steps or int(_MOST_VISITS_PER_WORD * (1 / (1 - alpha)).sum())
         first = np.searchsorted(np.cumsum(self.chain.start)[:-1], random.random())
-        return walk(first, cumulative, self.ending, limit, random)
+        return walk(first, cumulative, hazard, limit, random)
 
 
 def paper_course(

@@ -69,7 +69,7 @@ def add_softmax_derivatives(
 def walk(
     first: int, cumulative: Floats, ending: Floats, limit: int, random: np.random.Generator
 ) -> Ints:
-    """A path of at most `limit` words. On leaving word i it ends with probability ending[i].
+    """A path of at most `limit` words. After a step on word i it ends with probability ending[i].
 
     `cumulative` holds the running sums of each row of transitions.
     """
@@ -77,6 +77,8 @@ def walk(
     word = first
     for step in range(limit):
         path[step] = word
+        if ending[word] > 0 and random.random() < ending[word]:
+            return path[: step + 1]
         draw = random.random()
         low, high = 0, len(ending) - 1
         while low < high:
@@ -85,8 +87,6 @@ def walk(
                 high = middle
             else:
                 low = middle + 1
-        if (low != word or len(ending) == 1) and random.random() < ending[word]:
-            return path[: step + 1]
         word = low
     return path
 

@@ -1,51 +1,22 @@
 """Set plain text into word boxes, by monospace geometry or by a font file."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError
+from readgaze.formats.fonts import Font
+from readgaze.text.screen import Layout
 
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n|[\f\u2029]")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    """How text stands on the screen, in pixels."""
-
-    line_width: float = 1120
-    """The longest line."""
-    line_height: float = 64
-    """From one line to the next."""
-    lines: int = 12
-    """Lines on a page."""
-    left: float = 120
-    """Where each line's first character starts."""
-    top: float = 120
-    """Where the first line's boxes start."""
-    character_width: float = 14
-    """Of the monospace font, unless a font file is given."""
-    font: Path | None = None
-    """A TrueType or OpenType file to measure the words with."""
-    font_size: float = 24
-    """Of that font: the height of its em."""
-
-    def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self) if field.name != "font"):
-            value, margin = getattr(self, name), name in ("left", "top")
-            if not math.isfinite(value) or (value <= 0 and not margin):
-                raise InputError(f"{name} is {value}; give a number{'' if margin else ' above 0'}.")
+PARAGRAPH_BREAK = re.compile(r"\n\s*\n|[\f\u2029]")
 
 
 def layout_text(text: str, layout: Layout | None = None, name: str = "text") -> pl.DataFrame:
     """A words table for plain text. A blank line starts a paragraph; other line breaks do not."""
-    paragraphs = [part.split() for part in _PARAGRAPH_BREAK.split(text)]
+    paragraphs = [part.split() for part in PARAGRAPH_BREAK.split(text)]
     words = pl.DataFrame(
         [(word, number) for number, part in enumerate(paragraphs) for word in part],
         schema={"word": pl.String, "paragraph": pl.Int64},
@@ -66,21 +37,21 @@ def with_boxes(words: pl.DataFrame, layout: Layout | None = None) -> pl.DataFram
     the space before it. A text in a right-to-left script is set from the right.
     """
     layout = layout or Layout()
-    measure = _monospace(layout) if layout.font is None else _from_font(layout.font, layout)
+    measure = Font(layout.font, layout.font_size).width if layout.font else _monospace(layout)
     distinct = words["word"].unique().to_list()
-    space = measure(" ")
+    space, width = measure(" "), layout.line_width * layout.character_width
     widths = words["word"].replace_strict(
         distinct, [measure(word) + space for word in distinct], return_dtype=pl.Float64
     )
     keys = [key for key in ("text", "paragraph") if key in words.columns]
     breaks = words.select(pl.any_horizontal(pl.col(k).ne_missing(pl.col(k).shift()) for k in keys))
-    line, start = _wrap(widths.to_list(), breaks.to_series().to_list(), layout.line_width + space)
+    line, start = _wrap(widths.to_list(), breaks.to_series().to_list(), width + space)
 
     backward = [word for word in distinct if not word.isascii() and _right_to_left(word)]
     mirrored = pl.col("word").is_in(backward).mean().over("text") > 0.5
     row = pl.col("line") - pl.col("line").min().over("text")
     near, far = pl.col("left"), pl.col("left") + widths
-    end = layout.left + layout.line_width
+    end = layout.left + width
     top = layout.top + row % layout.lines * float(layout.line_height)
     return words.with_columns(line=line, left=start - space).with_columns(
         line=row % layout.lines + 1,
@@ -130,28 +101,3 @@ def _monospace(layout: Layout) -> Callable[[str], float]:
 
     width = float(layout.character_width)
     return lambda word: width * (len(word) if word.isascii() else sum(map(cells, word)))
-
-
-def _from_font(path: Path, layout: Layout) -> Callable[[str], float]:
-    import uharfbuzz
-
-    if not Path(path).is_file():
-        raise InputError(f"There is no font file {path}. Give the path of a .ttf or .otf file.")
-    face = uharfbuzz.Face(uharfbuzz.Blob(Path(path).read_bytes()))
-    if face.glyph_count == 0:
-        raise InputError(f"{path} is not a TrueType or OpenType font.")
-    font = uharfbuzz.Font(face)
-
-    def measure(word: str) -> float:
-        if not word:
-            return 0.0
-        buffer = uharfbuzz.Buffer()
-        buffer.add_str(word)
-        buffer.guess_segment_properties()
-        uharfbuzz.shape(font, buffer)
-        if any(glyph.codepoint == 0 for glyph in buffer.glyph_infos):
-            raise InputError(f"The font {path} lacks a character of {word!r}. Choose another font.")
-        advance = sum(position.x_advance for position in buffer.glyph_positions)
-        return advance * layout.font_size / face.upem
-
-    return measure

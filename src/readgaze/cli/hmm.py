@@ -1,0 +1,130 @@
+"""`readgaze hmm` and `readgaze scanpaths`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, Reading
+from readgaze.hmm.options import Plan, Stopping, Tracker
+from readgaze.text.screen import Layout
+
+hmm = App(name="hmm", help="Hidden Markov models of texts and of readers (Volkovich 2020).")
+
+Level = Annotated[
+    Literal["samples", "fixations", "words"] | None,
+    Parameter(
+        help="What to model: samples, the positions of fixations, or the words that fixations "
+        "are assigned to. By default the last of these that the study has."
+    ),
+]
+Properties = Annotated[
+    tuple[str, ...],
+    Parameter(
+        help="Columns of the words table to use besides length and frequency.",
+        consume_multiple=True,
+        show_default=False,
+    ),
+]
+Language = Annotated[str | None, Parameter(help="Such as en. By default recognised.")]
+Encoding = Annotated[str | None, Parameter(help="The file's encoding, such as cp1251.")]
+Texts = Annotated[
+    list[Path], Parameter(name="TEXT", help="Plain text, a words table or a study folder.")
+]
+Readers = Annotated[int, Parameter(help="How many readers to simulate.")]
+Seed = Annotated[int, Parameter(help="The same seed gives the same study.")]
+Em = Annotated[Stopping, Parameter(name="*", group="EM")]
+Setting = Annotated[Layout, Parameter(name="*", group="Setting text that has no boxes, in pixels")]
+_STOPPING, _LAYOUT, _TRACKER, _PLAN = Stopping(), Layout(), Tracker(), Plan()
+
+
+@hmm.command
+def text(
+    inputs: Inputs,
+    /,
+    *,
+    out: OutFolder,
+    paper: Annotated[bool, Parameter(help="The model exactly as published.", negative=())] = False,
+    level: Level = None,
+    properties: Properties = (),
+    language: Language = None,
+    stopping: Em = _STOPPING,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """One text, many readers: transitions between its words, and which words are hard."""
+    from readgaze.workflows.hmm_text import fit_text_hmm
+
+    options = {"level": level, "properties": properties, "language": language} | asdict(stopping)
+    print(fit_text_hmm(reading.read(inputs), out=out, paper=paper, **options).summary())
+
+
+@hmm.command
+def reader(
+    inputs: Inputs,
+    /,
+    *,
+    out: OutFolder,
+    paper: Annotated[bool, Parameter(help="The paper's four moves alone.", negative=())] = False,
+    block: Annotated[int | None, Parameter(help="Fit each run of this many trials.")] = None,
+    by: Annotated[str | None, Parameter(help="Fit each value of this column of trials.")] = None,
+    level: Level = None,
+    properties: Properties = (),
+    language: Language = None,
+    stopping: Em = _STOPPING,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """One reader, many pages: a profile of how each person reads."""
+    from readgaze.workflows.hmm_reader import fit_reader_hmm
+
+    options = {"level": level, "properties": properties, "language": language} | asdict(stopping)
+    study = reading.read(inputs)
+    print(fit_reader_hmm(study, out=out, paper=paper, block=block, by=by, **options).summary())
+
+
+@hmm.command(name="simulate")
+def simulate_study(
+    texts: Texts,
+    /,
+    *,
+    out: OutFolder,
+    readers: Readers = 10,
+    model: Annotated[
+        str | None,
+        Parameter(
+            help="The results folder of `hmm text` or `hmm reader`, or paper for the paper's "
+            "random matrix. By default the bundled reader model."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    language: Language = None,
+    encoding: Encoding = None,
+    tracker: Annotated[Tracker, Parameter(name="*", group="The tracker")] = _TRACKER,
+    layout: Setting = _LAYOUT,
+) -> None:
+    """Simulate the fixations or samples that a tracker would record, with the true words."""
+    from readgaze.workflows.hmm_simulate import simulate
+
+    options = {"layout": layout, "language": language, "encoding": encoding} | asdict(tracker)
+    print(simulate(texts, out=out, readers=readers, model=model, seed=seed, **options))
+
+
+@hmm.command
+def plan(
+    texts: Texts,
+    /,
+    *,
+    out: OutFolder,
+    text: Annotated[str | None, Parameter(help="Which screen. By default the fullest.")] = None,
+    language: Language = None,
+    encoding: Encoding = None,
+    grid: Annotated[
+        Plan, Parameter(name="*", group="The experiment", consume_multiple=True)
+    ] = _PLAN,
+    layout: Setting = _LAYOUT,
+) -> None:
+    """How many readers does a text's model need, and how good a tracker?"""
+    from readgaze.workflows.hmm_plan import plan_study
+
+    options = {"layout": layout, "language": language, "encoding": encoding} | asdict(grid)
+    print(plan_study(texts, out=out, text=text, **options).summary())

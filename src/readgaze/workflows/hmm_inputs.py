@@ -1,0 +1,149 @@
+"""What the hmm commands share: a study as observations, and a text as word boxes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from readgaze.align.layout import has_boxes
+from readgaze.errors import InputError, check_choice, warn
+from readgaze.events.streams import reading_samples
+from readgaze.hmm.family import MOST_WORDS, Family, standardised
+from readgaze.hmm.observations import LEVELS, Observations, observe
+from readgaze.hmm.options import Stopping
+from readgaze.study.arrays import group_offsets
+from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS
+from readgaze.study.study import Study
+from readgaze.text.languages import with_language
+from readgaze.text.layout import Layout, split_pages, with_boxes
+from readgaze.workflows.inputs import with_assignment, with_fixations
+
+MOST_WORDS_TO_SET = 1_000_000
+_DRIFT_WINDOW = 9
+_SURE_OF_LINES = 0.9
+
+
+def observed(
+    study: Study, level: str | None, language: str | None, paper: bool = False
+) -> Observations:
+    """The study's gaze at `level`; by default the most refined that it has."""
+    if level is None:
+        level = _usual_level(study, paper)
+    check_choice("level", level, LEVELS)
+    words = study.table("words", needed_for="the hidden Markov models")
+    study = study.replace(words=with_language(words, language))
+    if level == "samples":
+        gaze = Study(words=study.words).replace(samples=reading_samples(study))
+        study = gaze if paper or not has_boxes(words) else _without_drift(gaze)
+    else:
+        study = with_fixations(study) if paper and level == "fixations" else with_assignment(study)
+    return observe(study, level, as_recorded=paper)
+
+
+def _usual_level(study: Study, paper: bool) -> str:
+    fixations = study.fixations
+    if study.samples is not None and (fixations is None or fixations.is_empty() or paper):
+        return "samples"
+    fixations = study.table(
+        "fixations", needed_for="the hidden Markov models, unless it has samples"
+    )
+    assigned = "word_index" in fixations.columns and fixations["word_index"].count() > 0
+    return "words" if assigned else "fixations"
+
+
+def _without_drift(gaze: Study) -> Study:
+    """Shift the samples by the running median of the correction that alignment gives fixations.
+
+    Only in trials where alignment is sure of the lines: elsewhere it could add more than it mends.
+    """
+    detected = with_fixations(gaze)
+    if detected.table("fixations").is_empty():
+        return gaze
+    shift = (pl.col("y_corrected") - pl.col("y")).rolling_median(
+        _DRIFT_WINDOW, min_samples=1, center=True
+    )
+    shifts = (
+        with_assignment(detected)
+        .table("fixations")
+        .drop_nulls("y_corrected")
+        .filter((pl.col("confidence").mean() >= _SURE_OF_LINES).over(TRIAL_KEYS))
+        .select(
+            *TRIAL_KEYS, time=pl.col("onset") + pl.col("duration") / 2, y=shift.over(TRIAL_KEYS)
+        )
+        .partition_by(TRIAL_KEYS, as_dict=True)
+    )
+    samples = gaze.table("samples")
+    offsets = group_offsets(samples, TRIAL_KEYS)
+    time, y = samples["time"].to_numpy(), samples["y"].to_numpy(writable=True)
+    for run, keys in enumerate(samples[offsets[:-1]].select(TRIAL_KEYS).iter_rows()):
+        if (own := shifts.get(keys)) is not None:
+            rows = slice(offsets[run], offsets[run + 1])
+            y[rows] += np.interp(time[rows], own["time"], own["y"])
+    return gaze.replace(samples=samples.with_columns(y_corrected=y))
+
+
+def family_of(seen: Observations, properties: Sequence[str], moves: str = "full") -> Family:
+    return Family(moves, seen.step, standardised(seen.words, properties))
+
+
+def about(seen: Observations) -> str:
+    """What was modelled, in a sentence."""
+    steps = {
+        "samples": f"steps of {seen.step or 0:.3g} ms",
+        "fixations": "fixations, whose words are inferred from their positions",
+        "words": "fixations, on the words that they were assigned to",
+    }
+    return (
+        f"{seen.trials['reader'].n_unique():,} readers, {len(seen.texts):,} texts, "
+        f"{len(seen.trials):,} trials: {len(seen.points):,} {steps[seen.level]}."
+    )
+
+
+def warn_unless(converged: bool, stopping: Stopping) -> None:
+    if not converged:
+        warn(f"EM had not converged after {stopping.max_iter} iterations. Raise --max-iter.")
+
+
+def words_in_boxes(
+    source: Any, layout: Layout | None, language: str | None, encoding: str | None
+) -> tuple[pl.DataFrame, tuple[Path, ...]]:
+    """The words of anything that `predict` takes, set by `layout` unless they have boxes."""
+    from readgaze.prediction.sources import TABLE, open_texts
+
+    texts, parts, count = open_texts(source, encoding=encoding), [], 0
+    for part in texts.parts:
+        parts.append(part)
+        if (count := count + len(part)) > MOST_WORDS_TO_SET:
+            raise InputError(f"The input has over {MOST_WORDS_TO_SET:,} words. Give it in parts.")
+    if count == 0:
+        raise InputError(f"{texts.files[0] if texts.files else 'The input'} holds no words.")
+    words = with_language(pl.concat(parts), language)
+    if texts.kind != TABLE:
+        kept = [
+            name
+            for name in ("text", "word_index", "word", "language", "paragraph")
+            if name in words
+        ]
+        words = split_pages(with_boxes(words.select(kept), layout)).drop("paragraph", strict=False)
+    elif not has_boxes(words):
+        # A table's texts are screens already, and keep their labels and any lines that they have.
+        screen = replace(layout or Layout(), lines=MOST_WORDS)
+        breaks = words.select("text", "word", pl.col("^line$").alias("paragraph"))
+        if "line" in words and not words["line"].has_nulls():
+            screen = replace(screen, line_width=1e6)
+        words = words.with_columns(with_boxes(breaks, screen).select("line", *BOX_COLUMNS))
+    elif len(boxless := words.filter(pl.any_horizontal(pl.col(BOX_COLUMNS).is_null()))):
+        raise InputError(
+            f"Word {boxless['word_index'][0]} of text {boxless['text'][0]} has no box. "
+            "Give every word a box, or none."
+        )
+    elif layout not in (None, Layout()):
+        raise InputError("The words have boxes already. Leave out the options for setting text.")
+    return Study(words=words).table("words"), texts.files
+
+
+def cautions(inference) -> list[str]:
+    return []
