@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from readgaze.cli.analyze import analyze, demo
 from readgaze.cli.convert import convert
+from readgaze.cli.hmm import hmm
 from readgaze.cli.predict import predict
 from readgaze.cli.skips import skips
 from readgaze.cli.terminal import reporting_to_terminal
@@ -33,6 +34,7 @@ app.command(demo)
 app.command(convert)
 app.command(analyze)
 app.command(skips)
+app.command(hmm)
 app.command(predict)
 
 
