@@ -15,8 +15,10 @@ STUDY_FIXATIONS = 3000
 STUDY_TRIALS, READER_TRIALS = 3, 2
 
 X_SHIFTS = np.arange(-8.0, 8.1, 0.5)
-LEAST_X_SHIFT = 2.5
+LEAST_X_SHIFT = 3.0
 """In characters. Readers' own landing habits differ by less, and must not be corrected away."""
+LEAST_STUDY_X_SHIFT, STUDY_READERS = 2.0, 5
+"""Over this many readers, habits cancel enough for a smaller shift to be believed."""
 X_SHIFT_EVIDENCE = 10.0
 """The log-likelihood by which a horizontal shift must beat none."""
 
@@ -54,13 +56,20 @@ def adapted(problem: Problem, first: Inference) -> Problem:
 def horizontal_offsets(problem: Problem, first: Inference) -> Floats:
     """Each trial's horizontal offset in characters: 0, unless where fixations land shows one.
 
-    A reader's trials share an offset, and a trial has its own only on evidence of its own.
+    A study's readers share an offset, as do a reader's trials, unless their own evidence differs.
     """
     page = problem.lines, problem.pattern
     scores = score_shifts(problem.trials, problem.fixations, first.posteriors, *page, X_SHIFTS)
     reader = problem.trials["reader"]
-    unshifted = np.full(reader.max() + 1, np.flatnonzero(X_SHIFTS == 0)[0])
-    shared = _best_shift(_sum_by(reader, scores), unshifted)
+    by_reader = _sum_by(reader, scores)
+    unshifted = np.flatnonzero(X_SHIFTS == 0)[0]
+    typical = np.sort(by_reader.argmax(1))[len(by_reader) // 2]
+    believed = (
+        len(by_reader) >= STUDY_READERS
+        and abs(X_SHIFTS[typical]) >= LEAST_STUDY_X_SHIFT
+        and (by_reader[:, typical] - by_reader[:, unshifted]).sum() > X_SHIFT_EVIDENCE
+    )
+    shared = _best_shift(by_reader, np.full(len(by_reader), typical if believed else unshifted))
     return X_SHIFTS[_best_shift(scores, shared[reader])]
 
 

@@ -57,6 +57,7 @@ def alignment(
     method: Method = "drift",
     min_quality: float = MIN_QUALITY,
     strays: float | None = None,
+    keep_x: bool = False,
     pins: pl.DataFrame | None = None,
     draws: int = 0,
     seed: int = 0,
@@ -99,7 +100,12 @@ def alignment(
         )
         if method == "drift" and not gaze.is_empty():
             fit = fit_drift(
-                _with_pins(gaze, pins, layouts), layouts, model or default_model(), draws, seed
+                _with_pins(gaze, pins, layouts),
+                layouts,
+                model or default_model(),
+                draws,
+                seed,
+                keep_x,
             )
         decisions = _box_hits(gaze, layouts) if fit is None else fit.decisions(strays)
         trials = _judged(trials, decisions.with_columns(gaze["trial_id"]), min_quality)
@@ -112,6 +118,12 @@ def alignment(
     if pins is not None:
         fixations = fixations.with_columns(
             pinned=pl.int_range(pl.len()).is_in(pins["row"].implode())
+        )
+    if fit is not None and (
+        moved := gaze.filter(pl.col("along") != fit.along)["trial_id"].n_unique()
+    ):
+        study = study.with_notes(
+            f"A horizontal offset was corrected in {moved:,} of {trials.height:,} trials."
         )
     return Alignment(study.replace(words=words, fixations=fixations), method, trials, fit)
 

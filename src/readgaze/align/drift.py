@@ -127,7 +127,7 @@ class DriftFit:
 
 
 def fit_drift(
-    gaze: pl.DataFrame, layouts: Layouts, model: DriftModel, draws: int, seed: int
+    gaze: pl.DataFrame, layouts: Layouts, model: DriftModel, draws: int, seed: int, keep_x: bool
 ) -> DriftFit:
     problem = set_up(gaze, layouts, model)
     # The first pass goes without the landing pattern, which misleads until x is corrected, and
@@ -139,7 +139,7 @@ def fit_drift(
     )
 
     trial = problem.trial_of_fixation
-    offset = horizontal_offsets(problem, first)[trial]
+    offset = np.zeros(len(trial)) if keep_x else horizontal_offsets(problem, first)[trial]
     problem = adapted(problem, first)
     problem.fixations["x"] -= offset
     final = problem.infer(FULL_BEAM, draws, seed, description="Aligning")

@@ -45,16 +45,24 @@ def mismatches(gaze: pl.DataFrame) -> pl.DataFrame:
         y.median() / ((first_y + last_y) / 2),
         pl.when(last_y > first_y).then((y.quantile(0.98) - y.quantile(0.02)) / (last_y - first_y)),
     ]
-    rescaled = (pl.min_horizontal(ratios) > 1.15) | (pl.max_horizontal(ratios) < 0.85)
+    trials = gaze.group_by("trial_id", maintain_order=True).agg(
+        pl.col(TRIAL_KEYS).first(),
+        count=pl.len(),
+        near=near.mean(),
+        larger=pl.min_horizontal(ratios) > 1.15,
+        smaller=pl.max_horizontal(ratios) < 0.85,
+    )
+    # One skimmed trial can look smaller, but a scale belongs to a reader's whole recording.
+    smaller = pl.col("smaller") & (pl.col("smaller").mean().over("reader") >= 0.5)
     flag = (
-        pl.when(pl.len() > MOST_FIXATIONS)
+        pl.when(pl.col("count") > MOST_FIXATIONS)
         .then(pl.lit(TOO_LONG))
-        .when(rescaled & (pl.len() >= 8))
+        .when((pl.col("larger") | smaller) & (pl.col("count") >= 8))
         .then(pl.lit(OTHER_SCALE))
-        .when(near.mean() < 0.4)
+        .when(pl.col("near") < 0.4)
         .then(pl.lit(OUTSIDE_THE_TEXT))
     )
-    return gaze.group_by("trial_id", maintain_order=True).agg(pl.col(TRIAL_KEYS).first(), flag=flag)
+    return trials.select("trial_id", *TRIAL_KEYS, flag=flag)
 
 
 def refuse_mismatched_study(gaze: pl.DataFrame, trials: pl.DataFrame, words: pl.DataFrame) -> None:
