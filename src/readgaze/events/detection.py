@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from readgaze.errors import check_choice
+from readgaze.events.runs import SampleRuns
 from readgaze.formats.parts import BLINK_SIDES
 from readgaze.parallel import parallel_map
 from readgaze.study.arrays import Floats, Ints
@@ -29,6 +30,8 @@ SHORTEST_MS = {"velocity": 40, "dispersion": 60}
 # Longer losses end a fixation, and count as blinks.
 LONGEST_GAP_MS = {"velocity": 20, "dispersion": 75}
 
+_SAMPLES_WORTH_THREADS = 1_000_000
+
 Mask = NDArray[np.bool_]
 _SCHEMA = dict.fromkeys(["onset", "duration", "x", "y"], pl.Float64) | {
     "blink": pl.String,
@@ -44,25 +47,31 @@ def detect_fixations(samples: pl.DataFrame, method: str | None = None) -> pl.Dat
     """
     if method is not None:
         check_choice("method", method, METHODS)
-    keys = [*TRIAL_KEYS, *(["eye"] if "eye" in samples.columns else [])]
-    streams = samples.select(*keys, "time", "x", "y").partition_by(keys, maintain_order=True)
+    runs = SampleRuns(samples)
+    owner = runs.numbered(runs.keys)
+    firsts = owner.unique().sort()
+    gaze, lengths = samples.select("time", "x", "y"), runs.lengths
+    if len(firsts) < len(owner):
+        # The rows of two eyes, say, take turns.
+        owners = runs.spread(owner)
+        gaze, lengths = gaze[np.argsort(owners, kind="stable")], np.bincount(owners)[firsts]
+    streams = [
+        gaze[stop - size : stop] for stop, size in zip(lengths.cumsum(), lengths, strict=True)
+    ]
 
     def detect(stream: pl.DataFrame) -> dict[str, np.ndarray]:
-        return _detect(*(stream[name].to_numpy() for name in ("time", "x", "y")), method)
+        time, x, y = (column.to_numpy() for column in stream)
+        return _detect(time, x, y, method)
 
-    large = samples.height > 1_000_000
-    found = (
-        parallel_map(detect, streams, "Detecting fixations", True)
-        if large
-        else map(detect, streams)
-    )
-    results = list(found)
-    owners = np.repeat(np.arange(len(streams)), [len(result["onset"]) for result in results])
-    heads = pl.concat([samples.select(keys).clear(), *(stream[0, keys] for stream in streams)])
+    if samples.height > _SAMPLES_WORTH_THREADS:
+        results = parallel_map(detect, streams, "Detecting fixations", threads=True)
+    else:
+        results = list(map(detect, streams))
+    heads = runs.runs[np.repeat(firsts.to_numpy(), [len(result["onset"]) for result in results])]
     columns = {
         name: [value for result in results for value in result[name].tolist()] for name in _SCHEMA
     }
-    fixations = heads[owners].hstack(pl.DataFrame(columns, schema=_SCHEMA))
+    fixations = heads.hstack(pl.DataFrame(columns, schema=_SCHEMA))
     return fixations.sort(pl.struct(TRIAL_KEYS).rle_id(), "onset", maintain_order=True)
 
 
@@ -103,14 +112,9 @@ def _by_velocity(
     time: Floats, x: Floats, y: Floats, after_gap: Mask, step: float
 ) -> tuple[Ints, Ints]:
     """Saccades are stretches above the edge speed that reach the peak speed and go somewhere."""
-    span = max(1, round(SPEED_SPAN_MS / step))
-    at = np.arange(len(time))
-    before = np.maximum(at - span, 0), at + (at == 0)
-    after = at + 1 - (at == at[-1]), np.minimum(at + 1 + span, len(time))
-    dx, dy, dt = (
-        _means(values, *after) - _means(values, *before) for values in (x, y, time - time[0])
-    )
-    speed = np.hypot(dx, dy) / np.maximum(dt, step)
+    span = max(1, round(min(SPEED_SPAN_MS / step, 50)))
+    dx, dy, dt = (_change(values - values[0], span) for values in (x, y, time))
+    speed = np.sqrt(dx * dx + dy * dy) / np.maximum(dt, step)
     # Whole pixels, or a simulation, can make the median exactly 0.
     noise = max(float(np.median(speed)), 0.02 * float(speed.mean()), 1e-9)
 
@@ -147,6 +151,12 @@ def _by_dispersion(
     runs = cluster_samples(x / width, y / height, after_gap)
     starts = np.flatnonzero(np.diff(runs, prepend=-1))
     return starts, np.append(starts[1:], len(time))
+
+
+def _change(values: Floats, span: int) -> Floats:
+    """The mean of the `span` values after each, less that of those before."""
+    weights = np.repeat([1 / span, 0, -1 / span], [span, 1, span])
+    return np.convolve(np.pad(values, span, "edge"), weights, "valid")
 
 
 def _typical(sizes: Floats) -> float:

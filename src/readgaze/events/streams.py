@@ -3,8 +3,10 @@
 import polars as pl
 
 from readgaze.errors import warn
+from readgaze.events.detection import detect_fixations
+from readgaze.events.runs import SampleRuns
 from readgaze.formats.parts import TRIAL
-from readgaze.formats.windows import exclude_outside_text, with_window
+from readgaze.formats.windows import exclude_outside_text
 from readgaze.study.exclusions import OTHER_EYE, exclude, with_excluded
 from readgaze.study.schema import TRIAL_KEYS
 from readgaze.study.study import Study
@@ -15,19 +17,45 @@ _BETTER_CALIBRATED = 0.05
 _QUALITY = ("calibration_error", "data_loss")
 
 
-def with_detected(study: Study) -> Study:
-    """The study with fixations for each trial that has samples but no events."""
-    if study.samples is None:
-        return study
-    samples = study.samples
-    if study.fixations is not None:
-        bare = _trials_of(samples).join(study.fixations, on=TRIAL_KEYS, how="anti")
-        if bare.is_empty():
-            return study
-        samples = samples.join(bare, on=TRIAL_KEYS, how="semi", maintain_order="left")
-    from readgaze.events.detection import detect_fixations
+def with_one_stream(study: Study) -> Study:
+    """Fixations for every trial, with those of all but one eye excluded.
 
-    found = exclude_outside_text(detect_fixations(samples), study.trials)
+    `trials` gains `eye_used`, `calibration_error` and `data_loss`, as far as they are known.
+    """
+    samples = None if study.samples is None else SampleRuns(study.samples)
+    if samples is not None:
+        study = _with_detected(study, samples)
+    study = _with_eye_used(study, samples)
+    if study.fixations is not None:
+        other = ~_of_eye_used(study.fixations, study.trials)
+        if other.any():
+            # This reason comes first: the measures pass over it, where others end a run.
+            reason = pl.when(other).then(None).otherwise("excluded").alias("excluded")
+            fixations = with_excluded(study.fixations).with_columns(reason)
+            study = study.replace(fixations=exclude(fixations, other, OTHER_EYE))
+    return _with_quality(study, samples)
+
+
+def reading_samples(study: Study) -> pl.DataFrame:
+    """The samples of one eye, from while the text was on the screen."""
+    samples = SampleRuns(study.table("samples"))
+    trials = _with_eye_used(study, samples).trials
+    keep = samples.while_shown(trials, _of_eye_used(samples.runs, trials))
+    return samples.samples if keep.all() else samples.samples.filter(keep)
+
+
+def _with_detected(study: Study, samples: SampleRuns) -> Study:
+    """Detect fixations in each trial that has samples but no events."""
+    rows = samples.samples
+    if study.fixations is not None:
+        runs = samples.runs.with_row_index("run")
+        bare = runs["run"].is_in(
+            runs.join(study.fixations, on=TRIAL_KEYS, how="anti")["run"].implode()
+        )
+        if not bare.any():
+            return study
+        rows = rows.filter(samples.spread(bare))
+    found = exclude_outside_text(detect_fixations(rows), study.trials)
     counts = found.group_by("detector").agg(pl.struct(TRIAL_KEYS).n_unique()).sort("detector")
     notes = [
         f"In {count} trials with samples only, the {name} detector found the fixations."
@@ -41,38 +69,6 @@ def with_detected(study: Study) -> Study:
     return study.replace(fixations=found).with_notes(*notes)
 
 
-def with_one_eye(study: Study) -> Study:
-    """Choose each trial's eye, exclude the other's fixations, and put its quality in `trials`."""
-    study = _with_eye_used(study)
-    if study.fixations is not None and "eye" in study.fixations.columns:
-        other = ~_of_eye_used(study.fixations, study.trials)
-        if other.any():
-            # This reason comes first: the measures pass over it, where others end a run.
-            reason = pl.when(other).then(None).otherwise("excluded").alias("excluded")
-            fixations = with_excluded(study.fixations).with_columns(reason)
-            study = study.replace(fixations=exclude(fixations, other, OTHER_EYE))
-    return _with_quality(study)
-
-
-def reading_samples(study: Study) -> pl.DataFrame:
-    """The samples of one eye, from while the text was on the screen."""
-    samples = study.table("samples")
-    trials = _with_eye_used(study).trials
-    if trials is None or not {"eye_used", "text_onset", "text_end", "aborted"} & set(
-        trials.columns
-    ):
-        return samples
-    window = with_window(samples, trials)
-    outside = (samples["time"] < window["text_onset"]) | (samples["time"] >= window["text_end"])
-    return samples.filter(
-        ~(outside | window["aborted"]).fill_null(False) & _of_eye_used(samples, trials)
-    )
-
-
-def _trials_of(table: pl.DataFrame) -> pl.DataFrame:
-    return table.select(TRIAL_KEYS).unique(maintain_order=True)
-
-
 def _of_eye_used(table: pl.DataFrame, trials: pl.DataFrame | None) -> pl.Series:
     if trials is None or "eye_used" not in trials.columns or "eye" not in table.columns:
         return pl.repeat(True, table.height, eager=True)
@@ -83,20 +79,22 @@ def _of_eye_used(table: pl.DataFrame, trials: pl.DataFrame | None) -> pl.Series:
     return (rows["eye"] == rows["eye_used"]).fill_null(True)
 
 
-def _all_trials(study: Study) -> pl.DataFrame:
+def _all_trials(study: Study, samples: SampleRuns | None) -> pl.DataFrame:
+    found = study.replace(samples=None).all_trials()
+    if samples is not None:
+        found = pl.concat([found, samples.runs.select(TRIAL_KEYS)]).unique(maintain_order=True)
     if study.trials is None:
-        return study.all_trials()
-    unlisted = study.all_trials().join(
-        study.trials, on=TRIAL_KEYS, how="anti", maintain_order="left"
-    )
+        return found
+    unlisted = found.join(study.trials, on=TRIAL_KEYS, how="anti", maintain_order="left")
     return pl.concat([study.trials, unlisted], how="diagonal")
 
 
-def _tracked(study: Study) -> pl.DataFrame | None:
+def _tracked(study: Study, samples: SampleRuns | None) -> pl.DataFrame | None:
     """How much of each eye was recorded in each trial: fixated time, or else valid samples."""
+    counted = samples.counted() if samples is not None and "eye" in samples.keys else None
     amounts = [
-        table.drop_nulls("eye").group_by(*TRIAL_KEYS, "eye").agg(amount=amount.cast(pl.Float64))
-        for table, amount in ((study.fixations, pl.sum("duration")), (study.samples, pl.count("x")))
+        table.drop_nulls("eye").group_by(*TRIAL_KEYS, "eye").agg(amount=pl.sum(name) * 1.0)
+        for table, name in ((study.fixations, "duration"), (counted, "seen"))
         if table is not None and "eye" in table.columns
     ]
     if len(amounts) == 2:
@@ -104,13 +102,13 @@ def _tracked(study: Study) -> pl.DataFrame | None:
     return pl.concat(amounts) if amounts else None
 
 
-def _with_eye_used(study: Study) -> Study:
+def _with_eye_used(study: Study, samples: SampleRuns | None) -> Study:
     """Keep to one eye for each reader, except in trials where it was mostly lost."""
     chosen = study.trials is not None and "eye_used" in study.trials.columns
-    tracked = _tracked(study)
+    tracked = _tracked(study, samples)
     if tracked is None or not (chosen or tracked.select(TRIAL_KEYS).is_duplicated().any()):
         return study
-    trials = _all_trials(study)
+    trials = _all_trials(study, samples)
     if not chosen:
         trials = trials.with_columns(eye_used=pl.lit(None, pl.String))
     open_trials = tracked.join(
@@ -162,11 +160,11 @@ def _better_eye(tracked: pl.DataFrame, trials: pl.DataFrame) -> tuple[str, str]:
     return "right" if "right" in columns else first, "by convention, as neither is better"
 
 
-def _with_quality(study: Study) -> Study:
+def _with_quality(study: Study, samples: SampleRuns | None) -> Study:
     """Fill `calibration_error` and `data_loss` with those of the eye that is used."""
-    if study.samples is None and (study.trials is None or "eye_used" not in study.trials.columns):
+    if samples is None and (study.trials is None or "eye_used" not in study.trials.columns):
         return study
-    trials = _all_trials(study)
+    trials = _all_trials(study, samples)
     for name in _QUALITY:
         known = [pl.col(name)] if name in trials.columns else []
         known += [
@@ -175,21 +173,24 @@ def _with_quality(study: Study) -> Study:
             if {"eye_used", f"{name}_{eye}"} <= set(trials.columns)
         ]
         trials = trials.with_columns(pl.coalesce(known).alias(name)) if known else trials
-    if study.samples is not None:
-        trials = trials.join(_data_loss(study), on=TRIAL_KEYS, how="left", maintain_order="left")
+    if samples is not None:
+        trials = trials.join(
+            _data_loss(samples, trials), on=TRIAL_KEYS, how="left", maintain_order="left"
+        )
         trials = trials.with_columns(data_loss=pl.coalesce("^data_loss$", "lost")).drop("lost")
     return study.replace(trials=trials)
 
 
-def _data_loss(study: Study) -> pl.DataFrame:
+def _data_loss(samples: SampleRuns, trials: pl.DataFrame) -> pl.DataFrame:
     """The share of the time with no position: empty samples, and pauses with no rows at all."""
     step = pl.col("time").diff()
     usual = step.median()
     paused = ((step - usual) * (step > 2.5 * usual)).sum()
-    empty = (pl.col("x").is_null() | pl.col("y").is_null()).mean()
+    empty = 1 - pl.mean("seen")
     share = (paused / (pl.max("time") - pl.min("time") + usual)).fill_nan(None).fill_null(0)
-    return (
-        reading_samples(study)
-        .group_by(TRIAL_KEYS)
-        .agg(lost=(share + (1 - share) * empty).clip(0, 1).round(4))
+    keep = samples.while_shown(trials, _of_eye_used(samples.runs, trials))
+    rows = pl.DataFrame({"run": samples.spread(samples.numbered(TRIAL_KEYS))[keep]}).with_columns(
+        time=samples.samples["time"].to_numpy()[keep], seen=samples.seen[keep]
     )
+    lost = rows.group_by("run").agg(lost=(share + (1 - share) * empty).clip(0, 1).round(4))
+    return samples.runs[lost["run"]].select(*TRIAL_KEYS, lost["lost"])

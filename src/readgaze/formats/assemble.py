@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError, warn
@@ -161,21 +162,18 @@ def _with_texts(
 
 def _with_text(table: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     lengths = table["trial"].chunk_lengths()
-    pieces = [table.slice(at, size) for at, size in zip(_starts(lengths), lengths, strict=True)]
-    if all(p.height and p["trial"].n_unique() == p["reader"].n_unique() == 1 for p in pieces):
-        # Samples come in a chunk for each trial, and a join would copy them all.
-        text_of, repeats = {row[:2]: row[2] for row in labels.iter_rows()}, Repeats()
-        for piece in pieces:
-            text = text_of[piece["reader"][0], piece["trial"][0]]
-            piece.insert_column(0, repeats.column("text", text, piece.height))
-        table = pl.concat(pieces, rechunk=False)
+    starts = np.cumsum([0, *lengths])
+    changes = (table[key].rle().struct.field("len").cum_sum() for key in TRIAL)
+    if all(lengths) and all(np.isin(rows, starts).all() for rows in changes):
+        # No chunk holds two trials, so the samples need no join, which would copy them.
+        heads = pl.DataFrame([table[key].gather(starts[:-1]) for key in TRIAL])
+        names = heads.join(labels, on=TRIAL, how="left", maintain_order="left")["text"]
+        repeats = Repeats()
+        chunks = [repeats.chunk("text", *chunk) for chunk in zip(names, lengths, strict=True)]
+        table = table.hstack([pl.concat(chunks, rechunk=False)])
     else:
         table = table.join(labels, on=TRIAL, how="left", maintain_order="left")
     return table.select(*TRIAL_KEYS, pl.exclude(TRIAL_KEYS))
-
-
-def _starts(lengths: list[int]) -> list[int]:
-    return (pl.Series(lengths).cum_sum() - pl.Series(lengths)).to_list()
 
 
 def _told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:

@@ -81,19 +81,18 @@ def variable_name(name: str) -> str:
 
 
 class Repeats:
-    """Columns of one repeated value that share their memory.
+    """Columns of one repeated value, in chunks that share their memory.
 
     Spelled out, the labels of a sample would take more room than its numbers.
     """
 
-    def __init__(self) -> None:
-        self._longest: dict[tuple[str, object], pl.Series] = {}
+    ROWS = 2048
 
-    def column(self, name: str, value: str | int, length: int) -> pl.Series:
-        known = self._longest.get((name, value))
+    def __init__(self) -> None:
+        self._chunks: dict[tuple[str, object], pl.Series] = {}
+
+    def chunk(self, name: str, value: str | int, length: int) -> pl.Series:
+        known = self._chunks.get((name, value))
         if known is None or len(known) < length:
-            # Doubling keeps the total within twice the longest.
-            size = length if known is None else max(length, 2 * len(known))
-            one = pl.Series(name, [value])
-            known = self._longest[name, value] = one.new_from_index(0, size)
-        return known.head(length)
+            known = self._chunks[name, value] = pl.Series(name, [value]).new_from_index(0, length)
+        return known if len(known) == length else known.slice(0, length)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from readgaze.events.streams import with_detected, with_one_eye
+from readgaze.events.streams import with_one_stream
 from readgaze.formats.read import read
 from readgaze.study.study import Study
 
@@ -19,9 +19,9 @@ def as_study(source: Source) -> Study:
 
 def with_fixations(study: Study) -> Study:
     """The study with one stream of fixations."""
-    study = with_detected(study)
+    study = with_one_stream(study)
     study.table("fixations", needed_for="this command")
-    return with_one_eye(study)
+    return study
 
 
 def with_assignment(study: Study) -> Study:

@@ -19,14 +19,13 @@ from readgaze.study.arrays import Floats, Ints
 
 MAX_LINE_BYTES = 1_000_000
 _BLOCK_BYTES = 1 << 20
-_SHORTEST_SAMPLE = len("1 . . .\n")
 _EYES = {"L": "left", "R": "right"}
-# Saccades and the starts of events repeat what the fixations say.
-_IRRELEVANT = {
-    *("SFIX", "SSACC", "ESACC", "SBLINK", "FIXUPDATE", "INPUT", "BUTTON"),
-    *("PUPIL", "VPRESCALER", ">>>>>>>"),
-}
-_CALIBRATION_NUMBERS = re.compile(r"[ \t]+[-+\d.,eE \t]+")
+# The preamble, set-up, ports, the numbers of a calibration, and what the fixations repeat.
+_IRRELEVANT = re.compile(
+    rb"\n(?:(?:SFIX|SSACC|ESACC|SBLINK|FIXUPDATE|INPUT|BUTTON|PUPIL|VPRESCALER)[ \t].*"
+    rb"|(?:\xef\xbb\xbf)?\*\*.*|>>>>>>>.*|[ \t][-+\d.,eE \t\r]*(?=\n))"
+)
+_BOTH_EYES = re.compile(rb"LEFT[ \t]+RIGHT")
 _UNKNOWN = "are damaged, or of no known kind"
 _OUTSIDE = "lie outside any START and END"
 
@@ -70,9 +69,6 @@ def _scan(path: Path, encoding: str | None) -> _Scan:
         # The kernel knows digits only as single bytes.
         text, encoding = decode(read_bytes(path)[0], path, encoding).encode(), "utf_8"
         blocks = (text[at : at + _BLOCK_BYTES] for at in range(0, len(text), _BLOCK_BYTES))
-    room = 2 * _BLOCK_BYTES + MAX_LINE_BYTES
-    values = np.empty((7, room // _SHORTEST_SAMPLE))
-    copied, places = np.empty(room, np.uint8), np.empty(room, np.int64)
     others, before, pieces, offsets = [], [np.empty(0, np.int64)], [], [0]
     binocular, unfinished = False, b""
     for block in _of_full_size(blocks):
@@ -81,13 +77,15 @@ def _scan(path: Path, encoding: str | None) -> _Scan:
         unfinished = block[end:]
         if len(unfinished) > MAX_LINE_BYTES:
             raise InputError(f"{path} has a line of over {MAX_LINE_BYTES:,} bytes, the limit.")
-        samples, lines, size = scan_lines(
-            np.frombuffer(block, np.uint8, end), values, copied, places
-        )
-        others.append(copied[:size].tobytes())
+        binocular = binocular or bool(_BOTH_EYES.search(block))
+        content = np.frombuffer(block, np.uint8, end)
+        room = np.count_nonzero(content == ord("\n"))
+        values, places = np.empty((7 if binocular else 4, room)), np.empty(room, np.int64)
+        copied = np.empty(end, np.uint8)
+        samples, lines, size = scan_lines(content, values, copied, places)
+        others.append(_IRRELEVANT.sub(b"\n", b"\n" + copied[:size].tobytes())[1:])
         before.append(places[:lines] + offsets[-1])
-        binocular = binocular or bool(re.search(rb"LEFT\s+RIGHT|RIGHT\s+LEFT", others[-1]))
-        pieces.append(values[: 7 if binocular else 4, :samples].copy())
+        pieces.append(values[:, :samples])
         offsets.append(offsets[-1] + samples)
     # Editors drop the last line feed. These lines are of use even if their ends are lost.
     whole = not unfinished.strip() or re.match(rb"END\s+\S+\s|MSG.*TRIAL(_RESULT| OK)", unfinished)
@@ -133,17 +131,18 @@ class _Parser:
         self.prescaler = 1.0
 
     def parse(self) -> Recording:
+        lines, self.scan.lines = self.scan.lines, []
         places = self.scan.samples_before.tolist()
-        for index, (text, place) in enumerate(zip(self.scan.lines, places, strict=True)):
+        for index, (text, place) in enumerate(zip(lines, places, strict=True)):
             fields = text.split(None, 2)
-            if not fields or fields[0] in _IRRELEVANT or text.startswith("**"):
+            if not fields:
                 continue
             line = index + place + 1
             try:
                 if fields[0] == "MSG":
                     message = fields[2] if len(fields) > 2 else ""
                     self.recording.add_message(line, _number(fields[1]), message)
-                elif not _CALIBRATION_NUMBERS.fullmatch(text):
+                else:
                     self._take(text.split(), line, place)
             except (ValueError, IndexError, KeyError):
                 self.recording.leave_out(_UNKNOWN, line)

@@ -108,9 +108,13 @@ def _samples(screen: Screen, reader: str, trial: int, repeats: Repeats) -> list[
         for eye, gaze in span.block.gaze.items() if stop > first else ():
             numbers = zip(("time", "x", "y", "pupil"), (span.block.time, *gaze), strict=True)
             labels = {"reader": reader, "trial": trial, "eye": eye}
-            columns = [repeats.column(name, value, stop - first) for name, value in labels.items()]
-            columns += [pl.Series(name, row[first:stop], nan_to_null=True) for name, row in numbers]
-            frames.append(pl.DataFrame(columns))
+            table = pl.DataFrame(
+                [pl.Series(name, row[first:stop], nan_to_null=True) for name, row in numbers]
+            )
+            frames += [
+                piece.hstack([repeats.chunk(*label, piece.height) for label in labels.items()])
+                for piece in table.iter_slices(repeats.ROWS)
+            ]
     return frames
 
 
