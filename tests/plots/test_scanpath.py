@@ -28,6 +28,14 @@ def test_recorded_beside_corrected():
     }
 
 
+def test_excluded_fixations_are_hollow():
+    kept, excluded = (
+        plot_scanpath(Study(words=WORDS, fixations=FIXATIONS), 7, 1).axes[0].collections
+    )
+    assert len(kept.get_facecolors()) == 2
+    assert (excluded.get_offsets().tolist(), len(excluded.get_facecolors())) == ([[60, 90]], 0)
+
+
 def test_a_study_that_is_not_aligned_has_one_panel():
     raw = FIXATIONS.select("reader", "trial", "text", "duration", "x", "y")
     assert list(paths(WORDS, raw)) == ["As recorded"]

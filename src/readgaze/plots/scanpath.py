@@ -107,12 +107,6 @@ def _draw_path(
     colours = np.array(
         [_LINE_COLOURS[(1 if line is None else line) % 4] for line in fixations["line"]]
     )
-    axes.scatter(
-        points[:, 0],
-        points[:, 1],
-        s=sizes,
-        facecolors=np.where(excluded, "none", colours).tolist(),
-        edgecolors=np.where(excluded, INK, "none").tolist(),
-        alpha=0.55,
-        zorder=3,
-    )
+    x, y, kept = points[:, 0], points[:, 1], ~excluded
+    axes.scatter(x[kept], y[kept], s=sizes[kept], c=colours[kept], alpha=0.55, lw=0, zorder=3)
+    axes.scatter(x[excluded], y[excluded], s=sizes[excluded], c="none", ec=MUTED, zorder=3)

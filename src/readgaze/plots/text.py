@@ -10,13 +10,14 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Bbox
 
 from readgaze.errors import InputError
 from readgaze.plots.style import INK, SHADES, new_figure, plain
 from readgaze.study.schema import BOX_COLUMNS
 
 MOST_WORDS = 2000
-_TEXT_INCHES = 9.0
+_TEXT_INCHES, _WIDEST_LETTER_INCHES, _BAR_INCHES = 9.0, 0.13, 3.0
 # Words without boxes are set in units of the font size.
 _FLOW_WIDTH, _FLOW_LINE_HEIGHT, _FLOW_SPACE = 56.0, 1.9, 0.5
 
@@ -45,10 +46,12 @@ def plot_shaded_text(
     if boxes is None:
         boxes = flowed_boxes(words["word"].to_list())
     (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-    inches_per_unit = _TEXT_INCHES / max(right - left, bottom - top)
-    text_height = (bottom - top) * inches_per_unit
-
-    figure, (axes,) = new_figure(_TEXT_INCHES + 0.2, text_height + (1.2 if title else 0.9))
+    inches_per_unit = min(
+        _TEXT_INCHES / max(right - left, bottom - top),
+        _WIDEST_LETTER_INCHES / np.median(_pitches(words["word"].to_list(), boxes)),
+    )
+    size = (right - left) * inches_per_unit, (bottom - top) * inches_per_unit
+    figure, axes, bar_axes = _text_over_bar(*size, titled=bool(title))
     shading = PolyCollection(
         list(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]),
         array=np.ma.masked_invalid(numbers),
@@ -61,10 +64,7 @@ def plot_shaded_text(
     axes.set_axis_off()
     if title:
         axes.set_title(plain(title), loc="left", color=INK)
-    gap = 0.15 / max(text_height, 0.3)
-    bar = figure.colorbar(
-        shading, ax=axes, location="bottom", shrink=0.4, aspect=30, fraction=1, pad=gap
-    )
+    bar = figure.colorbar(shading, cax=bar_axes, orientation="horizontal")
     bar.set_label(plain(label or (values if isinstance(values, str) else "")))
     draw_words(axes, words["word"].to_list(), boxes, inches_per_unit, color=INK)
     return figure
@@ -82,11 +82,10 @@ def draw_words(
     axes: Axes, words: list[str], boxes: np.ndarray, inches_per_unit: float, *, color: str
 ) -> None:
     """Write each word in the middle of its box, in one size but for the few that overflow."""
-    room = boxes[:, 2] - boxes[:, 0]
-    narrow, wide = np.quantile(room / [len(word) + 1 for word in words], [0.25, 0.75])
+    narrow, wide = np.quantile(_pitches(words, boxes), [0.25, 0.75])
     # The monospace font has few scripts, and a list of families falls back letter by letter.
     family = ["monospace", "sans-serif"] if wide < 1.02 * narrow else ["sans-serif"]
-    fitting = room / (_widths(words, family) + 0.25)
+    fitting = (boxes[:, 2] - boxes[:, 0]) / (_widths(words, family) + _FLOW_SPACE)
     size = min(np.quantile(fitting, 0.05), 0.75 * np.median(boxes[:, 3] - boxes[:, 1]))
     sizes = np.minimum(np.clip(fitting, size / 2, size) * inches_per_unit * 72, 16)
     for word, points, (left, top, right, bottom) in zip(words, sizes, boxes, strict=True):
@@ -102,6 +101,19 @@ def draw_words(
             in_layout=False,
             zorder=1.5,
         )
+
+
+def _text_over_bar(width: float, height: float, *, titled: bool) -> tuple[Figure, Axes, Axes]:
+    """Axes placed in inches: a layout engine would rescale the boxes but not their words."""
+    page = (max(width, _BAR_INCHES) + 0.5, height + (1.25 if titled else 0.95))
+    figure, (text, bar) = new_figure(*page, rows=2)
+    figure.set_layout_engine("none")
+    for axes, bounds in (
+        (text, (0.25, 0.85, width, height)),
+        (bar, (0.25, 0.55, _BAR_INCHES, 0.12)),
+    ):
+        axes.set_position(Bbox.from_bounds(*np.divide(bounds, page * 2)))
+    return figure, text, bar
 
 
 def _check_one_text(words: pl.DataFrame) -> None:
@@ -126,6 +138,11 @@ def _one_number_per_word(
     if numbers.shape != (words.height,):
         raise InputError(f"Found {numbers.size} values for {words.height} words; give one each.")
     return numbers
+
+
+def _pitches(words: list[str], boxes: np.ndarray) -> np.ndarray:
+    """Return each box's width per character, counting a space."""
+    return (boxes[:, 2] - boxes[:, 0]) / [len(word) + 1 for word in words]
 
 
 def _widths(words: list[str], family: list[str]) -> np.ndarray:
