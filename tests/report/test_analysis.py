@@ -181,6 +181,14 @@ def test_edits_survive_a_reload_and_stay_with_their_study(open_report):
     assert other.is_disabled("#save")
 
 
+def test_a_browser_that_cannot_keep_edits_says_so(open_report):
+    page = open_report()
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    press(page, "c")
+    assert "not keeping your edits" in page.inner_text("#status")
+    assert saved(page) == {6: 2}
+
+
 def test_two_tabs_keep_each_others_edits(open_report):
     first, second = open_report(), open_report()
     press(first, "c")
@@ -210,6 +218,26 @@ def test_a_second_round_starts_from_the_first(open_report):
     assert second.inner_text("#status").startswith("3 corrections in all. 1 edit not in these")
     press(second, "Home u")
     assert saved(second) == {6: 1, 12: 3}
+
+
+def test_strays_are_doubtful_and_what_the_aligner_never_sees_is_locked(open_report):
+    duration = pl.col("duration")
+    reasons = {200: "trial not aligned", 201: "off text"}
+    fixations = FIXATIONS.with_columns(
+        excluded=duration.replace_strict(reasons, default=None),
+        line=pl.when(duration > 201).then("line"),
+        p_stray=pl.when(duration == 202).then(0.7),
+        # A pin that could not be applied must not come back as a discard.
+        pinned=duration == 200,
+    )
+    means = MEANS.with_columns(expected_time=123)
+    page = open_report(STUDY.replace(fixations=fixations), means)
+    assert page.inner_text("#selection").endswith("a stray? (70%)")
+    assert page.locator("#shaded-texts rect title").last.text_content() == "w47: 123 ms"
+    press(page, "Home")
+    assert page.inner_text("#selection").endswith("cannot be corrected")
+    press(page, "Shift+ArrowRight ArrowUp")
+    assert saved(page) == {2: 1}
 
 
 def test_without_coordinates_or_boxes_right_to_left(open_report):

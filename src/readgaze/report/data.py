@@ -11,18 +11,22 @@ import polars as pl
 from readgaze.align.layout import has_boxes, with_lines
 from readgaze.formats import corrections
 from readgaze.formats.cells import escape_formulas
+from readgaze.study import exclusions
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
 from readgaze.study.study import Study
 
 DOUBTFUL_BELOW = 0.9
 
 _RECORDED = ("x", "y", "duration")
-_ALIGNED = ("x_corrected", "y_corrected", "line", "word_index", "confidence", "pinned")
+_ALIGNED = ("x_corrected", "y_corrected", "line", "word_index", "confidence", "p_stray", "pinned")
+# A fixation that has no line for any other reason never reaches the aligner, nor would its pin.
+_OPEN_TO_REVIEW = (exclusions.OFF_TEXT, exclusions.DISCARDED, exclusions.UNKNOWN_WORD)
 _OF_TRIALS = ("quality", "flag", "data_loss", "calibration_error", "eye_used")
 # Each shading takes the first of its measures that the study has.
 _SHADINGS = (
     {"skipped": "Skip rate", "never_fixated": "Never fixated"},
     {"total_time": "Total time when fixated", "gaze_duration": "Gaze duration"},
+    {"expected_time": "Expected time, with the trials that were too unsure to align"},
 )
 
 
@@ -34,8 +38,10 @@ def report_data(
     Trials and texts are lists of columns; each names its rows of `fixations` or `words` by a
     `start` and a `size`.
     """
-    words, shadings = _words(study, word_means)
     fixations = _fixations(study)
+    if not fixations["excluded"].eq(exclusions.NOT_ALIGNED).any():
+        word_means = word_means.drop("expected_time", strict=False)
+    words, shadings = _words(study, word_means)
     trials = _trials(fixations, trial_summary)
     texts = _runs(words, ["text"], trials)
     readers = trials["reader"].unique(maintain_order=True)
@@ -43,7 +49,7 @@ def report_data(
 
     fixation_columns = fixations.select(
         *_RECORDED, *_ALIGNED, reason=_position("excluded", reasons)
-    ).with_columns(pl.col("confidence").cast(pl.Float64).round(3))
+    ).with_columns(pl.col("confidence", "p_stray").cast(pl.Float64).round(3))
     return {
         "fingerprint": _fingerprint(
             fixations.select(_RECORDED),
@@ -59,6 +65,8 @@ def report_data(
         "texts": _labels(texts["text"]) | texts.drop("text").to_dict(as_series=False),
         "readers": _labels(readers),
         "reasons": reasons.to_list(),
+        "openReasons": _OPEN_TO_REVIEW,
+        "discardedReason": exclusions.DISCARDED,
         "shadings": shadings,
         "doubtfulBelow": DOUBTFUL_BELOW,
         "correctable": has_boxes(words) and fixations["x"].is_not_null().any(),

@@ -5,7 +5,9 @@ const STORAGE_KEY = `readgaze-review-1-${study.fingerprint}`;
 
 const pins = new Map();
 fixations.pinned.forEach((pinned, row) => {
-  if (pinned === 1) pins.set(row, Number.isNaN(fixations.line[row]) ? DISCARD : fixations.line[row]);
+  if (pinned !== 1) return;
+  if (Number.isFinite(fixations.line[row])) pins.set(row, fixations.line[row]);
+  else if (study.reasons[fixations.reason[row]] === study.discardedReason) pins.set(row, DISCARD);
 });
 const pinOf = (row) => pins.get(row) ?? null;
 

@@ -46,8 +46,17 @@ const isPlaced = (box) => Number.isFinite(box.left + box.top + box.right + box.b
 const middleOf = (box) => (box.top + box.bottom) / 2;
 
 function extentOf(boxes) {
-  const edge = (side, share) => quantile(boxes.map((box) => box[side]), share);
-  return { left: edge("left", 0), top: edge("top", 0), right: edge("right", 1), bottom: edge("bottom", 1) };
+  const edge = (side, share) =>
+    quantile(
+      boxes.map((box) => box[side]),
+      share,
+    );
+  return {
+    left: edge("left", 0),
+    top: edge("top", 0),
+    right: edge("right", 1),
+    bottom: edge("bottom", 1),
+  };
 }
 
 function linesOf(boxes) {
@@ -75,22 +84,33 @@ function layoutOf(text) {
   const onScreen = all.some(isPlaced);
   if (!onScreen) flow(all);
   const boxes = all.filter(isPlaced);
-  const lineHeight = quantile(boxes.map((box) => box.bottom - box.top), 0.5);
+  const lineHeight = quantile(
+    boxes.map((box) => box.bottom - box.top),
+    0.5,
+  );
   const font = onScreen ? fontOf(boxes) : PROPORTIONAL;
   const space = widthInEms(" ", font);
-  for (const box of boxes) box.fitting = (box.right - box.left) / (widthInEms(box.word, font) + space);
+  for (const box of boxes)
+    box.fitting = (box.right - box.left) / (widthInEms(box.word, font) + space);
   return {
     boxes,
     onScreen,
     font,
     lines: linesOf(boxes),
     extent: extentOf(boxes),
-    fontSize: Math.min(quantile(boxes.map((box) => box.fitting), 0.05), 0.75 * lineHeight),
+    fontSize: Math.min(
+      quantile(
+        boxes.map((box) => box.fitting),
+        0.05,
+      ),
+      0.75 * lineHeight,
+    ),
     byIndex: new Map(boxes.map((box) => [box.index, box])),
   };
 }
 
-const viewBoxOf = (box) => [box.left, box.top, box.right - box.left, box.bottom - box.top].join(" ");
+const viewBoxOf = (box) =>
+  [box.left, box.top, box.right - box.left, box.bottom - box.top].join(" ");
 const rectangleOf = (box) => ({
   x: box.left,
   y: box.top,
@@ -101,7 +121,11 @@ const rectangleOf = (box) => ({
 function drawWords(layout) {
   const labels = layout.boxes.map((box) => {
     const size = clamp(box.fitting, layout.fontSize / 2, layout.fontSize);
-    return svg("text", { x: (box.left + box.right) / 2, y: middleOf(box), "font-size": size }, box.word);
+    return svg(
+      "text",
+      { x: (box.left + box.right) / 2, y: middleOf(box), "font-size": size },
+      box.word,
+    );
   });
   return svg("g", { class: "words", "font-family": layout.font }, labels);
 }

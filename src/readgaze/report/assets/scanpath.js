@@ -14,12 +14,20 @@ function marksOf(trial, layout) {
       line: fixations.line[row],
       box: layout.byIndex.get(fixations.word_index[row]),
       confidence: fixations.confidence[row],
+      stray: fixations.p_stray[row],
       excluded: study.reasons[fixations.reason[row]] ?? null,
       correction: correctionOf(row),
     };
     if (Number.isNaN(mark.corrected[0] + mark.corrected[1])) mark.corrected = mark.recorded;
+    mark.locked =
+      Number.isNaN(mark.recorded[0] + mark.recorded[1]) ||
+      (Number.isNaN(mark.line) &&
+        mark.excluded !== null &&
+        !study.openReasons.includes(mark.excluded));
     if (isEdited(row)) applyEdit(mark, layout);
-    mark.doubtful = mark.correction === null && mark.confidence < study.doubtfulBelow;
+    mark.likelyStray = mark.correction === null && !mark.excluded && mark.stray >= 0.5;
+    mark.doubtful =
+      mark.likelyStray || (mark.correction === null && mark.confidence < study.doubtfulBelow);
     return mark;
   });
   if (byWord) placeOnWords(marks);
@@ -31,7 +39,7 @@ function applyEdit(mark, layout) {
   if (line?.number !== mark.line) mark.box = undefined;
   mark.line = line?.number ?? NaN;
   mark.corrected = line ? [mark.corrected[0], middleOf(line)] : mark.recorded;
-  mark.excluded = mark.correction === DISCARD ? "discarded in review" : null;
+  mark.excluded = mark.correction === DISCARD ? study.discardedReason : null;
   mark.confidence = NaN;
 }
 
@@ -45,19 +53,25 @@ function placeOnWords(marks) {
     const share = (visits.indexOf(mark) + 1) / (visits.length + 1);
     const depth = 0.1 + (0.8 * (mark.row - marks[0].row)) / marks.length;
     mark.line = box.line;
-    mark.corrected = [box.left + share * (box.right - box.left), box.top + depth * (box.bottom - box.top)];
+    mark.corrected = [
+      box.left + share * (box.right - box.left),
+      box.top + depth * (box.bottom - box.top),
+    ];
   }
 }
 
-// The text and nearly all of the gaze; a stray beyond that is drawn at the edge.
+// The text, the middle half of the gaze, and what else lies near. The rest is drawn at the edge.
 function frameOf(layout, points, unit) {
-  const reach = (axis, share, edge) =>
-    quantile([quantile(points.map((point) => point[axis]), share), layout.extent[edge]], Math.round(share)) || 0;
+  function reach(edge, axis, sign) {
+    const gaze = points.map((point) => sign * point[axis]);
+    const core = quantile([sign * layout.extent[edge], quantile(gaze, 0.75)], 1) || 0;
+    return sign * (clamp(quantile(gaze, 0.98), core, core + 4 * unit) || core);
+  }
   return {
-    left: reach(0, 0.02, "left") - 3 * unit,
-    right: reach(0, 0.98, "right") + unit,
-    top: reach(1, 0.02, "top") - 1.5 * unit,
-    bottom: reach(1, 0.98, "bottom") + 1.5 * unit,
+    left: reach("left", 0, -1) - 3 * unit,
+    right: reach("right", 0, 1) + unit,
+    top: reach("top", 1, -1) - 1.5 * unit,
+    bottom: reach("bottom", 1, 1) + 1.5 * unit,
   };
 }
 
@@ -78,7 +92,8 @@ function stretchToFill({ layout, marks, frame }, panel) {
     box.bottom *= stretch;
   }
   for (const mark of marks) {
-    for (const name of ["recorded", "corrected"]) mark[name] = [mark[name][0], mark[name][1] * stretch];
+    for (const name of ["recorded", "corrected"])
+      mark[name] = [mark[name][0], mark[name][1] * stretch];
   }
 }
 
@@ -93,7 +108,11 @@ function spotOf({ frame, unit }, mark, panel) {
 }
 
 function classesOf(mark) {
-  const states = { excluded: mark.excluded, doubtful: mark.doubtful, pinned: mark.correction !== null };
+  const states = {
+    excluded: mark.excluded,
+    doubtful: mark.doubtful,
+    pinned: mark.correction !== null,
+  };
   return [hueOf(mark.line), ...Object.keys(states).filter((name) => states[name])].join(" ");
 }
 
@@ -106,9 +125,17 @@ function drawPanel(panel, scene) {
   const saccades = path.slice(1).map(({ mark, spot }, i) => {
     const from = path[i];
     const look = from.mark.line === mark.line ? hueOf(mark.line) : "between-lines";
-    return svg("line", { class: `saccade ${look}`, x1: from.spot.cx, y1: from.spot.cy, x2: spot.cx, y2: spot.cy });
+    return svg("line", {
+      class: `saccade ${look}`,
+      x1: from.spot.cx,
+      y1: from.spot.cy,
+      x2: spot.cx,
+      y2: spot.cy,
+    });
   });
-  const dots = placed.map(({ mark, spot }) => svg("circle", { class: `fixation ${classesOf(mark)}`, ...spot }));
+  const dots = placed.map(({ mark, spot }) =>
+    svg("circle", { class: `fixation ${classesOf(mark)}`, ...spot }),
+  );
   const lines = layout.lines.flatMap((line) => {
     const [hue, data] = [hueOf(line.number), { "data-line": line.number }];
     const band = rectangleOf({ ...line, left: frame.left, right: frame.right });
@@ -132,11 +159,18 @@ function drawPanel(panel, scene) {
 function drawTimeline(timeline, { marks }) {
   const ticks = marks.map((mark, i) => {
     // The root lets a doubt of a few percent show.
-    const height = 0.25 + 0.75 * Math.sqrt(1 - mark.confidence || 0);
-    return svg("rect", { class: `tick ${classesOf(mark)}`, x: i + 0.1, y: 1 - height, width: 0.8, height });
+    const height =
+      0.25 + 0.75 * Math.sqrt(mark.likelyStray ? mark.stray : 1 - mark.confidence || 0);
+    return svg("rect", {
+      class: `tick ${classesOf(mark)}`,
+      x: i + 0.1,
+      y: 1 - height,
+      width: 0.8,
+      height,
+    });
   });
   timeline.setAttribute("viewBox", `0 0 ${marks.length || 1} 1`);
-  timeline.replaceChildren(svg("rect", { class: "halo", height: 1 }), svg("g", {}, ticks));
+  timeline.replaceChildren(svg("g", {}, ticks), svg("rect", { class: "halo", height: 1 }));
 }
 
 function drawRings(panel, scene, marks, look, shift = 0) {

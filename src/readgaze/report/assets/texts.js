@@ -28,13 +28,24 @@ function drawShaded(layout, { label, values, lightest, darkest, format }) {
 function showText(text) {
   textChoice.selectedIndex = text;
   const layout = layoutOf(text);
-  const readers = quantile(layout.boxes.map((box) => words.readers[box.row]), 1) || 0;
-  byId("text-facts").textContent = `${plural(texts.size[text], "word")}, ${plural(readers, "reader")}`;
+  const readers =
+    quantile(
+      layout.boxes.map((box) => words.readers[box.row]),
+      1,
+    ) || 0;
+  const flagged = trials.flag.filter((flag, trial) => flag && trials.text[trial] === text).length;
+  const facts = [
+    plural(texts.size[text], "word"),
+    plural(readers, "reader"),
+    flagged && plural(flagged, "flagged trial"),
+  ];
+  byId("text-facts").textContent = facts.filter(Boolean).join(" · ");
   const figures = layout.boxes.length ? shadings.map((shading) => drawShaded(layout, shading)) : [];
   byId("shaded-texts").replaceChildren(...figures);
 }
 
-const stepText = (step) => showText(clamp(textChoice.selectedIndex + step, 0, texts.label.length - 1));
+const stepText = (step) =>
+  showText(clamp(textChoice.selectedIndex + step, 0, texts.label.length - 1));
 
 for (const label of texts.label) textChoice.append(new Option(label));
 textChoice.addEventListener("change", () => stepText(0));
