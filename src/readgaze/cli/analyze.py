@@ -18,6 +18,8 @@ def analyze(
     *,
     out: OutFolder,
     align: Literal["drift", "keep", "nearest"] = "drift",
+    keep_x: Flag = False,
+    definitions: Literal["readgaze", "dataviewer"] = "readgaze",
     corrections: Path | None = None,
     regions: Path | None = None,
     keep_before_reading: Flag = False,
@@ -34,6 +36,8 @@ def analyze(
 
     Args:
         align: Correct the drift, keep the recorded word_index, or take plain box hits.
+        keep_x: Never correct a horizontal offset.
+        definitions: Whose definitions of the measures. Data Viewer's imply --keep-before-reading.
         corrections: The corrections.csv saved from the report, to pin and infer the rest again.
         regions: A table of text, region, first_word and last_word, to measure beside the words.
         keep_before_reading: Count the fixations made before the reader found the text's start.
@@ -48,6 +52,8 @@ def analyze(
         reading.read(inputs),
         out=out,
         align=align,
+        keep_x=keep_x,
+        definitions=definitions,
         corrections=corrections,
         regions=regions,
         cleaning=cleaning,

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.align.drift import DriftFit
-from readgaze.measures.words import word_measures
+from readgaze.measures.words import Definitions, word_measures
 from readgaze.progress import track
 from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS
 from readgaze.study.study import Study
@@ -13,7 +13,9 @@ DRAWS = 200
 FIXATIONS_AT_ONCE = 2000
 
 
-def measure_intervals(study: Study, fit: DriftFit) -> pl.DataFrame:
+def measure_intervals(
+    study: Study, fit: DriftFit, definitions: Definitions = "readgaze"
+) -> pl.DataFrame:
     """Per trial and word, `<measure>_low` and `<measure>_high`: the middle 95% of the draws.
 
     A duration's interval is over the draws in which it exists. Excluded fixations stay excluded.
@@ -21,10 +23,12 @@ def measure_intervals(study: Study, fit: DriftFit) -> pl.DataFrame:
     gaze = fit.gaze.select("row", "trial_id", *TRIAL_KEYS).with_row_index("place")
     gaze = gaze.with_columns(part=pl.col("place").min().over("trial_id") // FIXATIONS_AT_ONCE)
     parts = track(gaze.partition_by("part"), "Measuring drawn paths")
-    return pl.concat(_intervals_of_part(study, fit, part) for part in parts)
+    return pl.concat(_intervals_of_part(study, fit, part, definitions) for part in parts)
 
 
-def _intervals_of_part(study: Study, fit: DriftFit, gaze: pl.DataFrame) -> pl.DataFrame:
+def _intervals_of_part(
+    study: Study, fit: DriftFit, gaze: pl.DataFrame, definitions: Definitions
+) -> pl.DataFrame:
     fixations, draws = study.table("fixations"), len(fit.paths)
     carried = [
         name
@@ -38,7 +42,7 @@ def _intervals_of_part(study: Study, fit: DriftFit, gaze: pl.DataFrame) -> pl.Da
         trial=np.tile(gaze["trial_id"], draws),
     )
     bounds = (
-        word_measures(study.replace(fixations=drawn))
+        word_measures(study.replace(fixations=drawn), definitions)
         .group_by("word_index", trial_id="trial")
         .agg(
             pl.col(name).quantile(level, "nearest").alias(f"{name}_{side}")

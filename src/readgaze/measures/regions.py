@@ -4,7 +4,7 @@ import polars as pl
 
 from readgaze.errors import InputError
 from readgaze.measures.passes import line_positions
-from readgaze.measures.words import word_measures
+from readgaze.measures.words import Definitions, word_measures
 from readgaze.study.checks import cast_column, require_columns
 from readgaze.study.schema import LABEL, TRIAL_KEYS, WHOLE, WORD_KEYS
 from readgaze.study.study import Study
@@ -12,7 +12,9 @@ from readgaze.study.study import Study
 _REGION_KEYS = ["text", "region"]
 
 
-def region_measures(study: Study, regions: pl.DataFrame) -> pl.DataFrame:
+def region_measures(
+    study: Study, regions: pl.DataFrame, definitions: Definitions = "readgaze"
+) -> pl.DataFrame:
     """One row per reader, trial and region, with the measures of `word_measures`.
 
     `regions` has text and region, and either first_word and last_word or a row per word_index.
@@ -20,7 +22,7 @@ def region_measures(study: Study, regions: pl.DataFrame) -> pl.DataFrame:
     """
     words = study.table("words", needed_for="region measures")
     spans = _spans(regions, words)
-    measured = pl.concat(_measures_of_layer(study, layer) for layer in _layers(spans))
+    measured = pl.concat(_measures_of_layer(study, layer, definitions) for layer in _layers(spans))
     order = study.all_trials().join(
         spans.select(_REGION_KEYS), on="text", maintain_order="left_right"
     )
@@ -77,7 +79,7 @@ def _layers(spans: pl.DataFrame) -> list[pl.DataFrame]:
     return spans.with_columns(layer=pl.Series(layers)).partition_by("layer", include_key=False)
 
 
-def _measures_of_layer(study: Study, spans: pl.DataFrame) -> pl.DataFrame:
+def _measures_of_layer(study: Study, spans: pl.DataFrame, definitions: Definitions) -> pl.DataFrame:
     """Move every fixation in a region to the region's first word, and measure that word."""
     words, fixations = study.table("words"), study.table("fixations", "word_index")
     members = _members(spans, words).join(
@@ -101,7 +103,8 @@ def _measures_of_layer(study: Study, spans: pl.DataFrame) -> pl.DataFrame:
     named = members.group_by(_REGION_KEYS).agg(
         pl.col("first_word", "last_word").first(), words=pl.col("word").str.join(" ")
     )
-    measures = word_measures(study.replace(fixations=fixations)).drop("word")
+    measures = word_measures(study.replace(fixations=fixations), definitions).drop("word")
+    measures = measures.with_columns(pl.when(pl.col("landing").is_not_null()).then("launch"))
     measures = measures.rename({"word_index": "first_word"}).join(named, on=["text", "first_word"])
     leading = [*TRIAL_KEYS, "region", "first_word", "last_word", "words"]
     return measures.select(*leading, pl.exclude(leading))

@@ -1,11 +1,17 @@
 """The reading measures of each word in each trial."""
 
+from typing import Literal, get_args
+
 import polars as pl
 
+from readgaze.errors import check_choice
+from readgaze.measures import dataviewer
 from readgaze.measures.passes import annotate_passes, line_positions, word_slots
 from readgaze.study.exclusions import with_excluded
 from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS, WORD_KEYS
 from readgaze.study.study import Study
+
+Definitions = Literal["readgaze", "dataviewer"]
 
 _duration = pl.col("duration")
 
@@ -29,11 +35,12 @@ _WHILE_THE_FURTHEST_WORD = {
 }
 
 
-def word_measures(study: Study) -> pl.DataFrame:
+def word_measures(study: Study, definitions: Definitions = "readgaze") -> pl.DataFrame:
     """One row per reader, trial and word: the keys, `word`, and every measure.
 
     A trial with no fixation on any word has no rows: its words are missing, not skipped.
     """
+    check_choice("definitions", definitions, get_args(Definitions))
     words = study.table("words", needed_for="word measures")
     fixations = with_excluded(study.table("fixations", "word_index", needed_for="word measures"))
     trials = (
@@ -43,18 +50,22 @@ def word_measures(study: Study) -> pl.DataFrame:
     )
     slots = word_slots(trials, line_positions(words).with_columns(words["word"]))
     path = annotate_passes(fixations, slots.drop("word"))
+    if definitions == "dataviewer":
+        first_runs, paths = dataviewer.first_runs(path), dataviewer.regression_paths(path)
+    else:
+        first_runs = path.filter("first_pass")
+        paths = path.group_by(at="frontier").agg(**_WHILE_THE_FURTHEST_WORD).rename({"at": "slot"})
     for measured in (
-        path.group_by("slot").agg(**_OF_ALL_FIXATIONS),
-        path.filter("first_pass").group_by("slot").agg(**_OF_THE_FIRST_PASS),
-        path.group_by(pl.col("frontier").alias("at"))
-        .agg(**_WHILE_THE_FURTHEST_WORD)
-        .rename({"at": "slot"}),
+        path.group_by("slot").agg(**_OF_ALL_FIXATIONS, skipped=~pl.col("first_pass").any()),
+        first_runs.group_by("slot").agg(**_OF_THE_FIRST_PASS).drop(paths.columns[1:], strict=False),
+        paths,
     ):
         slots = slots.join(measured, on="slot", how="left", maintain_order="left")
+    never = ["fixation_count", "regressions_in", *["total_time"] * (definitions == "dataviewer")]
     measures = slots.with_columns(
-        pl.col("fixation_count", "regressions_in").fill_null(0),
+        pl.col(never).fill_null(0),
+        pl.col("skipped").fill_null(True),
         fixated=pl.col("fixation_count").is_not_null(),
-        skipped=pl.col("first_fixation").is_null(),
     )
     typed = [pl.col(name).cast(dtype) for name, dtype in MEASURE_TYPES.items()]
     return measures.select(*TRIAL_KEYS, "word_index", "word", *typed)

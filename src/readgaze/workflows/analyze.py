@@ -2,13 +2,13 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
 from readgaze.align.align import MIN_QUALITY, Alignment, Method, alignment
 from readgaze.align.layout import with_lines
-from readgaze.errors import InputError, warn
+from readgaze.errors import InputError, check_choice, warn
 from readgaze.events.cleaning import clean
 from readgaze.events.options import Cleaning
 from readgaze.formats.corrections import read_corrections
@@ -19,7 +19,7 @@ from readgaze.measures import summaries
 from readgaze.measures.intervals import DRAWS, measure_intervals
 from readgaze.measures.reading_start import exclude_before_reading
 from readgaze.measures.regions import region_measures
-from readgaze.measures.words import word_measures
+from readgaze.measures.words import Definitions, word_measures
 from readgaze.report.analysis import analysis_report
 from readgaze.study.checks import as_polars
 from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS
@@ -98,6 +98,8 @@ def analyze(
     *,
     out: str | Path | None = None,
     align: Method = "drift",
+    keep_x: bool = False,
+    definitions: Definitions = "readgaze",
     corrections: str | Path | Any = None,
     regions: str | Path | Any = None,
     cleaning: Cleaning | None = None,
@@ -111,6 +113,8 @@ def analyze(
 
     align: "drift" corrects the tracker's drift, "keep" uses the recorded `word_index`, and
         "nearest" the box that a fixation lies in.
+    keep_x: never correct a horizontal offset.
+    definitions: "dataviewer" measures as Data Viewer does, and implies `keep_before_reading`.
     corrections: the report's corrections.csv. Those fixations are pinned, and the rest inferred.
     regions: a table of text, region, first_word and last_word, to measure beside the words.
     cleaning: which fixations to merge or exclude. By default none.
@@ -120,6 +124,8 @@ def analyze(
     intervals: add 95% intervals for the measures, from alignments drawn with `seed`.
     """
     study, cleaning = as_study(source), cleaning or Cleaning()
+    check_choice("definitions", definitions, get_args(Definitions))
+    keep_before_reading = keep_before_reading or definitions == "dataviewer"
     if seed < 0:
         raise InputError(f"seed is {seed}; it must be 0 or more.")
     given = {"corrections": corrections, "regions": regions}
@@ -137,7 +143,8 @@ def analyze(
     aligned = None
     measured_only = study.measures is not None and study.fixations is None and study.samples is None
     if measured_only:
-        if intervals or cleaning != Cleaning() or any(v is not None for v in given.values()):
+        changed = intervals or definitions != "readgaze" or cleaning != Cleaning()
+        if changed or any(value is not None for value in given.values()):
             raise InputError(
                 "The study has measures but no fixations, so it can only be summed up."
             )
@@ -149,6 +156,7 @@ def analyze(
             method=align,
             min_quality=min_quality,
             strays=strays,
+            keep_x=keep_x,
             pins=None if corrections is None else read_corrections(corrections, study),
             draws=DRAWS if intervals else 0,
             seed=seed,
@@ -160,14 +168,16 @@ def analyze(
             )
         if not keep_before_reading:
             study = study.replace(fixations=exclude_before_reading(study.table("fixations")))
-        measures = _measured(study, aligned, intervals)
+        measures = _measured(study, aligned, intervals, definitions)
 
     study = study.replace(measures=measures)
-    trials = summaries.trial_summary(study, aligned and aligned.trials)
+    trials = summaries.trial_summary(study, aligned.trials if aligned else None)
     readers = summaries.reader_summary(measures, trials)
-    by_region = None if regions is None else region_measures(study, regions)
+    by_region = None if regions is None else region_measures(study, regions, definitions)
     settings = {
         "align": aligned and aligned.method,
+        "keep_x": keep_x,
+        "definitions": definitions,
         **{
             name: None if value is None else str(files.get(name, "a table"))
             for name, value in given.items()
@@ -200,15 +210,17 @@ def analyze(
     return analysis
 
 
-def _measured(study: Study, aligned: Alignment, intervals: bool) -> pl.DataFrame:
+def _measured(
+    study: Study, aligned: Alignment, intervals: bool, definitions: Definitions
+) -> pl.DataFrame:
     """A row for each word of each trial. A trial that could not be measured has nulls."""
     words = study.table("words").select("text", "word_index", "word")
     rows = study.all_trials().join(words, on="text", maintain_order="left_right")
-    parts = [word_measures(study).drop("word")]
+    parts = [word_measures(study, definitions).drop("word")]
     if aligned.fit is not None:
         parts.append(aligned.fit.expected_times())
         if intervals:
-            parts.append(measure_intervals(study, aligned.fit))
+            parts.append(measure_intervals(study, aligned.fit, definitions))
     for part in parts:
         rows = rows.join(part, on=_MEASURE_KEYS, how="left", maintain_order="left")
     if aligned.fit is not None:

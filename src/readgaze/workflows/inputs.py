@@ -24,20 +24,20 @@ def with_fixations(study: Study) -> Study:
     return study
 
 
-def with_assignment(study: Study) -> Study:
+def with_assignment(study: Study, min_quality: float | None = None) -> Study:
     """The study with a `word_index` for its fixations: the one it came with, or else aligned."""
-    from readgaze.align.align import align
+    from readgaze.align.align import MIN_QUALITY, align
     from readgaze.measures.reading_start import exclude_before_reading
 
     study = with_fixations(study)
-    fixations = study.table("fixations")
-    if {"word_index", "recorded_word_index", "excluded"} <= set(fixations.columns) or {
-        "word_index",
-        "confidence",
-        "excluded",
-    } <= set(fixations.columns):
+    columns = set(study.table("fixations").columns)
+    if {"word_index", "excluded"} <= columns and {"recorded_word_index", "confidence"} & columns:
         return study
-    study = align(study, method="keep" if "word_index" in fixations.columns else "drift")
+    study = align(
+        study,
+        method="keep" if "word_index" in columns else "drift",
+        min_quality=MIN_QUALITY if min_quality is None else min_quality,
+    )
     return study.replace(fixations=exclude_before_reading(study.table("fixations")))
 
 
