@@ -1,5 +1,7 @@
 """Find fixations in gaze samples."""
 
+import math
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -146,7 +148,7 @@ def _by_dispersion(
     radii = [RADIUS * float(np.median(move)) / 0.954 for move in moves]
     # A precise tracker sees the eye drift by more than its noise.
     distance = np.hypot(*moves)
-    least = max(SMALLEST_RADIUS * _typical(distance[distance > np.hypot(*radii)]), 1e-9)
+    least = max(SMALLEST_RADIUS * _typical(distance[distance > math.hypot(*radii)]), 1e-9)
     width, height = max(radii[0], least), VERTICAL_SLACK * max(radii[1], least)
     runs = cluster_samples(x / width, y / height, after_gap)
     starts = np.flatnonzero(np.diff(runs, prepend=-1))

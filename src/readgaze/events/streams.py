@@ -114,7 +114,8 @@ def _with_eye_used(study: Study, samples: SampleRuns | None) -> Study:
     open_trials = tracked.join(
         trials.filter(pl.col("eye_used").is_null()), on=TRIAL_KEYS, how="semi"
     )
-    preferred, reasons = {}, {}
+    preferred: dict[str, str] = {}
+    reasons: dict[tuple[str, str], list[str]] = {}
     both = open_trials.filter(pl.len().over(TRIAL_KEYS) > 1).sort("reader")
     for (reader,), own in both.group_by("reader", maintain_order=True):
         preferred[reader], why = _better_eye(own, trials.filter(reader=reader))

@@ -25,7 +25,8 @@ def read_bids(job: Job) -> Part:
     name = PHYSIO.fullmatch(job.path.name)
     assert name is not None
     part = Part(job.path, "BIDS", numbered_here=True)
-    eyes, fixations, messages, zero = [], [], [], 0.0
+    eyes, fixations, zero = [], [], 0.0
+    messages: list[tuple[float, str]] = []
     for path in sorted(job.path.parent.iterdir()):
         if not (other := PHYSIO.fullmatch(path.name)) or other[1] != name[1]:
             continue
@@ -147,9 +148,9 @@ def _events(
     sheet = _headerless(path, sidecar, part)
     onset = sheet.numbers(sheet.need("onset"))
     if sidecar.get("OnsetSource") == MISSING:
-        onset = pl.Series(np.interp(onset, np.arange(samples.height), samples["time"])).fill_nan(
-            None
-        )
+        onset = pl.Series(
+            np.interp(onset.to_numpy(), np.arange(samples.height), samples["time"])
+        ).fill_nan(None)
     else:
         onset = (onset * scale).round(3)
     messages = []

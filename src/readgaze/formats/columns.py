@@ -91,6 +91,9 @@ def match_columns(sheet: Sheet, table: str, settings: Settings) -> dict[str, str
     for ours in schema.types:
         if theirs := find_column(sheet, ours, settings, ours in by_usual_name):
             found[ours] = theirs
+    if "word_index" in found and "y" not in found and found.get("x", "x") != "x":
+        # Without a y, an xpos is a place on the line, counted in characters.
+        del found["x"]
     if table == "fixations" and "duration" not in found:
         found |= {"end": end} if (end := find_column(sheet, "end", settings)) else {}
     return found

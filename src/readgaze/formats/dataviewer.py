@@ -224,12 +224,7 @@ def _joined(areas: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The words of character areas, and the areas with the word that each is in."""
     shown, linked, known = [], [], {}
     for (reader, trial), own in areas.group_by(TRIAL, maintain_order=True):
-        # Data Viewer writes a dot for a space, as for anything missing. A real one is in quotes,
-        # which are gone by now; but a real one never has letters on both sides of it.
-        label = pl.col("area_label")
-        letter = r"^[\p{L}(\[\"“]"
-        space = (label == ".") & label.shift(-1).str.contains(letter)
-        rows = own.select("area_id", pl.when(space).then(pl.lit("")).otherwise(label), *BOX_COLUMNS)
+        rows = own.select("area_id", "area_label", *BOX_COLUMNS)
         key = tuple(rows.iter_rows())
         if key not in known:
             words, word_of_area = words_of([Area(*row) for row in key], characters=True)

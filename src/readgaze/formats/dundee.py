@@ -14,22 +14,7 @@ _HEADER = "WORD TEXT LINE OLEN WLEN XPOS WNUM FDUR OBLP WDLP LAUN TXFR"
 HEADER = _HEADER.split()
 FIXATION_FILE = re.compile(r"s(\w)(\d\d)ma1p", re.IGNORECASE)
 WORD_FILE = re.compile(r"tx(\d\d)wrdp", re.IGNORECASE)
-_WORD_FIELDS = [
-    "word",
-    "document",
-    "screen",
-    "line",
-    "in_line",
-    "word_index",
-    "letter",
-    "OLEN",
-    "WLEN",
-    "a",
-    "b",
-    "c",
-    "WNUM",
-    "TXFR",
-]
+_WORD_FIELDS = "word document screen line place word_index letter OLEN WLEN p1 p2 p3 WNUM TXFR"
 
 
 def read_dundee_words(job: Job) -> Part:

@@ -71,7 +71,9 @@ def _part(content: Any, job: Job) -> Part:
             trials.append(row | {variable_name(key): value for key, value in variables.items()})
             fixations += [(reader, trial, *_fixation(fixation)) for fixation in sequence]
             if len(blocks) == 1:
-                shown += [(reader, trial, *word) for word in _words(*blocks.values(), job)]
+                shown += [
+                    (reader, trial, *word) for word in _words(next(iter(blocks.values())), job)
+                ]
     if trials:
         part.tables["trials"] = pl.DataFrame(trials, infer_schema_length=None)
         part.tables["fixations"] = pl.DataFrame(fixations, schema=_FIXATION_SCHEMA, orient="row")

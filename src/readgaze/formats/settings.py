@@ -48,8 +48,8 @@ def load_settings(file: Path | None, options: Mapping[str, Any], confined: bool)
                     "If that is meant, give the settings file with --settings."
                 )
     given = _checked({name: value for name, value in options.items() if value is not None}, Path())
-    columns = {**values.get("columns", {}), **given.get("columns", {})}
-    return Settings(**values | given | {"columns": columns})
+    given["columns"] = values.get("columns", {}) | given.get("columns", {})
+    return Settings(**values | given)
 
 
 def _from_file(file: Path) -> dict[str, Any]:

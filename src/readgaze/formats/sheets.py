@@ -38,8 +38,8 @@ class Sheet:
 
     @property
     def warnings(self) -> list[str]:
-        short = self.lines.filter(self.lines.is_in(self.short_lines)) if self.short_lines else []
-        if len(short) == 0:
+        short = self.lines.filter(self.lines.is_in(self.short_lines))
+        if short.is_empty():
             return list(self.remarks)
         return [
             *self.remarks,

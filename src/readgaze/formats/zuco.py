@@ -17,7 +17,7 @@ _NAME = re.compile(r"results([A-Za-z0-9]+)_(\w+)")
 _SAMPLE_MS = 2
 _TIMES = {"first_fixation": "FFD", "gaze_duration": "GD", "go_past": "GPT", "total_time": "TRT"}
 _WORD_FIELDS = ("content", "fixPositions", "nFixations", *_TIMES.values())
-_KEYS = {"reader": pl.String, "trial": pl.Int64}
+_KEYS: dict[str, Any] = {"reader": pl.String, "trial": pl.Int64}
 
 # A sentence: its words, their boxes, and the x, y and duration of all its fixations.
 Sentence = tuple[list[dict[str, Any]], np.ndarray, list[np.ndarray]]
@@ -66,7 +66,7 @@ def _part(path: Path, reader: str, task: str, sentences: list[Sentence]) -> Part
             for x, y, duration in zip(*(values.ravel().tolist() for values in gaze), strict=True)
             if np.isfinite(duration)
         ]
-    schemas = {
+    schemas: dict[str, dict[str, Any]] = {
         "trials": {"text": pl.String, "task": pl.String},
         "measures": {"word_index": pl.Int64, "fixated": pl.Boolean, "skipped": pl.Boolean}
         | dict.fromkeys(["fixation_count", *_TIMES], pl.Float64),

@@ -107,7 +107,7 @@ def _samples(screen: Screen, reader: str, trial: int, repeats: Repeats) -> list[
         first, stop = np.searchsorted(span.block.time, [span.start, span.stop]).tolist()
         for eye, gaze in span.block.gaze.items() if stop > first else ():
             numbers = zip(("time", "x", "y", "pupil"), (span.block.time, *gaze), strict=True)
-            labels = {"reader": reader, "trial": trial, "eye": eye}
+            labels: dict[str, str | int] = {"reader": reader, "trial": trial, "eye": eye}
             table = pl.DataFrame(
                 [pl.Series(name, row[first:stop], nan_to_null=True) for name, row in numbers]
             )

@@ -1,0 +1,106 @@
+import shutil
+
+import pytest
+
+import readgaze
+from readgaze import InputError, ReadgazeWarning
+
+pytestmark = pytest.mark.filterwarnings("error::readgaze.ReadgazeWarning")
+
+
+def test_results_inside_the_study_are_not_read_again(sample, tmp_path):
+    sample.write("asc")
+    sample.save("notes.csv", "subject,duration,x,y\n1,45 min,a,b\n")
+    first = readgaze.convert(tmp_path, out=tmp_path / "results")
+    again = readgaze.read(tmp_path)
+    assert again.fixations.equals(first.fixations)
+    assert "Other files were not read: notes.csv." in again.notes
+
+
+def test_a_recording_is_counted_once(sample, tmp_path):
+    path = sample.write("asc")
+    sample.save("p1.asc.gz", sample.asc)
+    assert readgaze.read(tmp_path, path).fixations.height == 7
+
+
+def test_a_copy_under_another_name_is_pointed_out(sample, tmp_path):
+    shutil.copy(sample.write("asc"), tmp_path / "p1 copy.asc")
+    with pytest.warns(ReadgazeWarning, match="has the same fixations as"):
+        readgaze.read(tmp_path)
+
+
+def test_files_of_one_name_are_readers_by_their_folders(sample, tmp_path):
+    sample.save("a/data.asc", sample.asc)
+    sample.save("b/data.asc", sample.asc.replace("0\t 150.5", "1\t 150.5"))
+    study = readgaze.read(tmp_path)
+    assert study.trials["reader"].to_list() == ["a-data", "a-data", "b-data", "b-data"]
+    assert study.samples["reader"].n_unique() == 2
+    assert study.words["text"].n_unique() == 2
+
+
+def test_a_second_session_continues_the_trials(sample, tmp_path):
+    text = sample.write("tobii_studio").read_text("utf-8")
+    sample.save("Later.tsv", text.replace("0\t", "1\t"))
+    assert readgaze.read(tmp_path).trials["trial"].to_list() == [1, 2, 3, 4]
+
+
+def test_two_tables_cannot_share_a_trial(sample):
+    paths = [
+        sample.save(f"{n}.csv", f"reader,trial,text,x,y,dur\np,1,t,1,1,{n}\n") for n in (90, 99)
+    ]
+    with pytest.raises(InputError, match="both have fixations of reader p, trial 1"):
+        readgaze.read(*paths)
+
+
+def test_own_tables_join_the_recordings(sample, tmp_path):
+    sample.write("asc")
+    sample.save("trials.csv", "subject,trial,correct\np1,2,0\np1,1,1\n")
+    sample.save("readers.csv", "subject,group\np1,child\n")
+    study = readgaze.read(tmp_path)
+    assert study.trials.sort("trial").select("text", "correct").rows() == [("one", 1), ("two", 0)]
+    assert study.readers.rows() == [("p1", "child")]
+
+
+def test_folders_that_are_no_study(sample, tmp_path):
+    with pytest.raises(InputError, match="no study tables"):
+        readgaze.read(tmp_path)
+    with pytest.raises(InputError, match="There is no file or folder"):
+        readgaze.read(tmp_path / "absent")
+    sample.write("parquet")
+    sample.write("workbook")
+    with pytest.raises(InputError, match=r"both fixations\.parquet and fixations\.xlsx"):
+        readgaze.read(tmp_path)
+
+
+def test_options_overrule_the_settings_file(sample, tmp_path):
+    sample.write("asc")
+    sample.save("readgaze.toml", 'text_variable = "trial_id"\nonset_message = "!V DRAW*"\n')
+    study = readgaze.read(tmp_path)
+    assert study.trials["text"].to_list() == ["1", "2"]
+    assert tmp_path / "readgaze.toml" in study.sources
+    both = readgaze.read(tmp_path, text_variable="item,trial_id")
+    assert both.trials["text"].to_list() == ["one-1", "two-2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('onset_mesage = "GO"', "Did you mean onset_message"),
+        ("eye = left", "not valid TOML"),
+        ('eye = "both"', "choose one of left, right"),
+        ('eye = "left"', "nothing was recorded from it"),
+        ("screen = [0, 5]", "size in pixels"),
+        ("end_message = 3", "must be text"),
+        ('end_message = "OFF"', "has no message 'OFF'"),
+        ('encoding = "klingon"', "no encoding"),
+        ('columns = {length = "dur"}', "choose one of"),
+        ('text_variable = "picture"', "No trial has a variable 'picture'.*trial_id, item"),
+        ('words = "../words.csv"', "outside the study's folder"),
+    ],
+)
+def test_bad_settings(text, message, sample, tmp_path):
+    sample.words.write_csv(tmp_path / "words.csv")
+    sample.save("study/p1.asc", sample.asc)
+    sample.save("study/readgaze.toml", text)
+    with pytest.raises(InputError, match=message):
+        readgaze.read(tmp_path / "study")
