@@ -19,12 +19,17 @@ MOST_FIXATIONS = 20_000
 def placed_gaze(fixations: pl.DataFrame, layouts: Layouts) -> pl.DataFrame:
     """The fixations that can be aligned, in trial order, with the columns of `layouts.texts`.
 
-    `along` is x, negated for right-to-left texts.
+    `along` is x, negated for right-to-left texts. `level` marks trials whose y never changes
+    though the gaze cannot have stayed on one line, as after a horizontal calibration.
     """
     ordered = in_trial_order(with_excluded(fixations), "x", "y", "duration", "excluded")
     usable = ordered.filter(pl.col("excluded").is_null()).drop_nulls(["x", "y"]).drop("excluded")
     gaze = usable.join(layouts.texts, on="text", maintain_order="left")
-    return gaze.with_columns(along=pl.col("x") * pl.col("direction"))
+    y, half = pl.col("y"), pl.col("spacing") / 2
+    sweeps = (pl.col("x").diff().abs() > (pl.col("end") - pl.col("start")) / 2).any()
+    on_a_line = y.is_between(pl.col("first_y") - half, pl.col("last_y") + half) & ~sweeps
+    level = (y.min() == y.max()) & (pl.len() >= 8) & ~on_a_line
+    return gaze.with_columns(along=pl.col("x") * pl.col("direction"), level=level.over("trial_id"))
 
 
 def mismatches(gaze: pl.DataFrame) -> pl.DataFrame:
@@ -34,30 +39,44 @@ def mismatches(gaze: pl.DataFrame) -> pl.DataFrame:
         pl.col(name).first()
         for name in ("start", "end", "first_y", "last_y", "spacing", "character_width")
     )
-    near = along.is_between(start - 15 * width, end + 15 * width) & y.is_between(
-        first_y - 3 * spacing, last_y + 3 * spacing
+    near = along.is_between(start - 15 * width, end + 15 * width) & (
+        y.is_between(first_y - 3 * spacing, last_y + 3 * spacing) | pl.col("level")
     )
-    # Another scale moves the gaze's middle and changes its span alike. Reading spans about 0.85 of
-    # a text's width; skimming, stopping early or drift would not change all of these at once.
-    ratios = [
-        along.median() / ((start + end) / 2),
-        (along.quantile(0.95) - along.quantile(0.05)) / (0.85 * (end - start)),
-        y.median() / ((first_y + last_y) / 2),
-        pl.when(last_y > first_y).then((y.quantile(0.98) - y.quantile(0.02)) / (last_y - first_y)),
-    ]
+    # Another scale moves all four edges of the gaze the same way, the far ones most. Skimming,
+    # stopping early, noise and drift do not. In plain reading each of these ratios is about 1.
+    x, left, right = (
+        pl.col("x"),
+        pl.min_horizontal(start.abs(), end.abs()),
+        pl.max_horizontal(start.abs(), end.abs()),
+    )
     trials = gaze.group_by("trial_id", maintain_order=True).agg(
         pl.col(TRIAL_KEYS).first(),
         count=pl.len(),
         near=near.mean(),
-        larger=pl.min_horizontal(ratios) > 1.15,
-        smaller=pl.max_horizontal(ratios) < 0.85,
+        left=x.quantile(0.05, "higher") / (left + 0.08 * (right - left)),
+        right=x.quantile(0.95, "lower") / (right - 0.11 * (right - left)),
+        top=y.quantile(0.05, "higher") / first_y,
+        bottom=y.quantile(0.95, "lower") / (last_y - 0.04 * (last_y - first_y)),
     )
-    # One skimmed trial can look smaller, but a scale belongs to a reader's whole recording.
-    smaller = pl.col("smaller") & (pl.col("smaller").mean().over("reader") >= 0.5)
+
+    def beyond(
+        factor: float, left: pl.Expr, right: pl.Expr, top: pl.Expr, bottom: pl.Expr
+    ) -> pl.Expr:
+        larger = (pl.min_horizontal(right, bottom) > factor) & (pl.min_horizontal(left, top) > 1)
+        smaller = (pl.max_horizontal(right, bottom) < 1 / factor) & (
+            pl.max_horizontal(left, top) < 1
+        )
+        return larger | smaller
+
+    # A small difference shows only over a reader's whole recording.
+    edges = [pl.col(name) for name in ("left", "right", "top", "bottom")]
+    rescaled = (beyond(1.6, *edges) & (pl.col("count") >= 8)) | (
+        beyond(1.12, *(edge.median() for edge in edges)) & (pl.col("count").sum() >= 40)
+    ).over("reader")
     flag = (
         pl.when(pl.col("count") > MOST_FIXATIONS)
         .then(pl.lit(TOO_LONG))
-        .when((pl.col("larger") | smaller) & (pl.col("count") >= 8))
+        .when(rescaled)
         .then(pl.lit(OTHER_SCALE))
         .when(pl.col("near") < 0.4)
         .then(pl.lit(OUTSIDE_THE_TEXT))
@@ -66,9 +85,9 @@ def mismatches(gaze: pl.DataFrame) -> pl.DataFrame:
 
 
 def refuse_mismatched_study(gaze: pl.DataFrame, trials: pl.DataFrame, words: pl.DataFrame) -> None:
-    """Where nearly every trial is mismatched, the fault is in the tables, not in the trials."""
+    """Where most trials are mismatched, the fault is in the tables, not in the trials."""
     mismatched = trials["flag"].is_in([OUTSIDE_THE_TEXT, OTHER_SCALE]).sum()
-    if trials.is_empty() or mismatched < 0.8 * trials.height:
+    if trials.is_empty() or mismatched < 0.6 * trials.height:
         return
 
     def span(name: str) -> str:

@@ -15,6 +15,8 @@ from readgaze.study.arrays import Floats, Ints, group_offsets
 
 USUAL_JITTER = 0.1
 """In line spacings. A trial with few fixations is taken to have about this much."""
+UNMEASURED_JITTER = 10.0
+"""Where y was not measured, so that only return sweeps tell the lines apart."""
 PAGE_WIDTH = 60
 """In characters: the unit in which a saccade's length loosens the drift."""
 SHORT_FIXATION = 100
@@ -77,12 +79,13 @@ def beam(floor: float, floor_in_line: float, likeness: float, nodes: int, edges:
 
 
 def set_up(gaze: pl.DataFrame, layouts: Layouts, model: DriftModel) -> Problem:
-    """`gaze` has trial_id, reader, along, y, duration, pin, and the columns of `layouts.texts`."""
+    """`gaze` is that of `placed_gaze`, with a `pin` for each fixation."""
     offsets = group_offsets(gaze, ["trial_id"])
     firsts = gaze[offsets[:-1]]
     scaled = _scaled(gaze)
     jitter = _jitter(scaled)
     blur = jitter * (firsts["spacing"] / firsts["character_width"]).to_numpy()
+    jitter = np.where(firsts["level"], UNMEASURED_JITTER, jitter)
 
     trials = _trial_constants(model.constants, jitter, blur)
     trials["first_fixation"], trials["fixation_count"] = offsets[:-1], np.diff(offsets)
