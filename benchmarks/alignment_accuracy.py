@@ -47,7 +47,7 @@ def accuracy(fixations, line=None):
 
 
 def calibration(fixations):
-    """Over fixations with a line and a gold line: errors, log-loss gain, errors in the lowest 5%."""
+    """Where there is a line and a gold line: errors, log-loss gain, errors in the lowest 5%."""
     scored = fixations.drop_nulls(["gold_line", "line"]).sort("confidence")
     right = (scored["line"] == scored["gold_line"]).to_numpy()
     confidence, rate = scored["confidence"].to_numpy(), right.mean()
@@ -228,7 +228,8 @@ def main():
         [one_correction(alignment(s).study.fixations, s) for s in slipping], 0
     )
     print(
-        f"One correction in each of {pins} slipped runs of oz mends {mended} of their {errors} errors.\n"
+        f"One correction in each of {pins} slipped runs of oz "
+        f"mends {mended} of their {errors} errors.\n"
     )
     webcams()
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -43,7 +44,7 @@ def _on_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         running: deque[Future[Result]] = deque()
         try:
             for item in items:
-                running.append(pool.submit(function, item))
+                running.append(pool.submit(copy_context().run, function, item))
                 if len(running) > 2 * jobs:
                     yield running.popleft().result()
             while running:

@@ -12,6 +12,9 @@ class Display(Protocol):
     def track(self, items: Iterable[Item], description: str, total: int | None) -> Iterable[Item]:
         """Yield the items while showing how many are done."""
 
+    def announce(self, message: str) -> None:
+        """Say why the work is taking a while, once."""
+
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
@@ -33,3 +36,8 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
     if total is None and isinstance(items, Sized):
         total = len(items)
     return display.track(items, description, total)
+
+
+def announce(message: str) -> None:
+    if (display := _display.get()) is not None:
+        display.announce(message)

@@ -63,7 +63,7 @@ def with_lines(words: pl.DataFrame) -> pl.DataFrame:
     middle = ((pl.col("top") + pl.col("bottom")) / 2).forward_fill()
     height = (pl.col("bottom") - pl.col("top")).median()
     breaks = (middle.diff().abs() > height / 2).fill_null(False)
-    line = pl.when(pl.col("top").is_not_null()).then(breaks.cum_sum().cast(pl.Int64) + 1)
+    line: pl.Expr = pl.when(pl.col("top").is_not_null()).then(breaks.cum_sum().cast(pl.Int64) + 1)
     if "line" in words.columns:
         unnumbered = (pl.col("line").is_null() & pl.col("top").is_not_null()).any()
         line = pl.when(unnumbered).then(line).otherwise("line")

@@ -1,6 +1,7 @@
 """Trials as the drift kernels take them, in characters and line spacings."""
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,8 @@ DRIFT_TERMS = ("offset", "slope", "curve", "stretch", "twist")
 BADLY_CALIBRATED = (0.6, 0.2, 0.3, 0.15, 0.03)
 """The variances of the drift terms that a poor calibration adds to the usual ones."""
 
-_student = getattr(bell, "py_func", bell)
+# The kernel's own Python function works on whole arrays.
+_student = cast(Any, bell).py_func
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Progress bars and warnings on standard error."""
 
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Iterable, Iterator
@@ -21,8 +22,17 @@ class ProgressBars:
 
     def __init__(self) -> None:
         self._bars: Progress | None = None
+        self._announced: set[str] = set()
+
+    def announce(self, message: str) -> None:
+        if message not in self._announced:
+            self._announced.add(message)
+            print(f"readgaze: {message}", file=sys.stderr)
 
     def track(self, items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+        if threading.current_thread() is not threading.main_thread():
+            yield from items
+            return
         started, task = time.monotonic(), None
         try:
             for done, item in enumerate(items):

@@ -1,25 +1,48 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from contextlib import suppress
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from readgaze.progress import announce
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Numba caches beside the source, or in the user's cache folder if that is read-only. Where
+    # neither can be written, the kernel is compiled in each run.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that threads run in parallel."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered to use SIMD. NaN and infinity keep their meaning."""
-    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz"})(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def inline_kernel(function: Function) -> Function:
     """A small helper of other kernels, which is compiled into them and so costs no call."""
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
+    return _compiled(function, forceinline=True)
+
+
+class _CompileNotice(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("readgaze."):
+            announce("compiling for this machine. Later runs start at once.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
