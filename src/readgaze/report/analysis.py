@@ -88,12 +88,5 @@ def _readers(trials: pl.DataFrame) -> pl.DataFrame:
 
 
 def _settings(settings: Mapping[str, object]) -> pl.DataFrame:
-    """One row per option, with those of a group such as cleaning spelled out."""
-    rows = []
-    for name, value in settings.items():
-        group = value if isinstance(value, Mapping) else {"": value}
-        rows += [
-            (f"{name} {option}".strip(), "none" if choice is None else str(choice))
-            for option, choice in group.items()
-        ]
-    return pl.DataFrame(rows, schema=["option", "value"], orient="row")
+    values = ["none" if value is None else str(value) for value in settings.values()]
+    return pl.DataFrame({"option": list(settings), "value": values})
