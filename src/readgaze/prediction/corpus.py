@@ -61,7 +61,7 @@ def stream_to_parquet(
         with output_file(folder / name) as file:
             file.write_bytes(content)
     if files:
-        pl.scan_parquet(files, glob=False).sink_parquet(staged)
+        pl.scan_parquet(files, glob=False).sink_parquet(staged, compression="snappy")
     return resumed
 
 

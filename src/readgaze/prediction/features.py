@@ -140,7 +140,7 @@ def _trigram_surprisal(words: pl.DataFrame) -> np.ndarray:
 
 def _own_features(words: pl.DataFrame, columns: dict[str, list[str] | None]) -> Features:
     require_columns(words, "words", list(columns), ", which the model was trained with")
-    features = {}
+    features: Features = {}
     for name, levels in columns.items():
         if levels is not None:
             labels = words[name].cast(pl.String)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.prediction.heads import HISTORIES
-from readgaze.study.arrays import Floats, group_offsets
+from readgaze.study.arrays import Floats, Ints, group_offsets
 from readgaze.study.schema import TRIAL_KEYS
 
 MODES = ("careful", "hurried", "jumping")
@@ -35,7 +35,7 @@ class ModeChain:
         return pl.DataFrame({"mode": MODES, "at_start": self.moves[-1], **following})
 
 
-def _observed(logits: Floats, rows: pl.DataFrame) -> tuple[np.ndarray, ...]:
+def _observed(logits: Floats, rows: pl.DataFrame) -> tuple[Floats, np.ndarray, np.ndarray, Ints]:
     history, label = (rows[name].to_numpy(writable=True) for name in ("history", "label"))
     return logits, history, label, group_offsets(rows, TRIAL_KEYS)
 

@@ -14,7 +14,7 @@ Singles = NDArray[np.float32]
 Gradient = Callable[[Singles, np.ndarray], Singles]
 """From outputs [members, rows, heads] and the rows' numbers to the loss's gradient in them."""
 
-_BLOCK = 2048
+_BLOCK = 1024
 # Products this small gain nothing from threads, whose number could change their rounding.
 on_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 

@@ -21,7 +21,6 @@ def screen_features(texts: Runs) -> Features:
         "screen_first": texts.before == 0,
         "screen_second": texts.before == 1,
         "screen_start": np.exp(-texts.before / 6),
-        "screen_words_before": np.log1p(texts.before),
         "screen_last": texts.after == 0,
         "screen_second_last": texts.after == 1,
         "screen_end": np.exp(-texts.after / 6),

@@ -16,7 +16,8 @@ from readgaze.prediction.runs import Runs
 from readgaze.study.arrays import Floats
 from readgaze.study.schema import BOX_COLUMNS
 from readgaze.text.languages import with_language
-from readgaze.text.layout import Layout, with_boxes
+from readgaze.text.layout import with_boxes
+from readgaze.text.screen import Layout
 from readgaze.text.sentences import with_sentences
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Scorer:
         keys = ["text", "paragraph"] if self.kind == sources.PLAIN else ["text"]
         passages = with_sentences(_as_texts(words, keys))
         if self.line_width is not None:
-            layout = Layout(line_width=self.line_width, character_width=1)
+            layout = Layout(line_width=self.line_width)
             boxes = with_boxes(words.select(*keys, "word"), layout)
             sentence = Runs.of(passages, "text", "sentence").number
             passages = _as_texts(

@@ -170,18 +170,19 @@ def _plain_parts(texts: Iterable[tuple[str, Iterable[str]]], split: str) -> Iter
         words = written_words(pl.DataFrame(batch, schema, orient="row"))
         if words.is_empty():
             continue
-        texts, goes_on = Runs.of(words, "text"), words["text"].eq_missing(last["text"]).to_numpy()
-        index = texts.before + 1 + goes_on * last["word_index"]
+        runs, goes_on = Runs.of(words, "text"), words["text"].eq_missing(last["text"]).to_numpy()
+        index = runs.before + 1 + goes_on * last["word_index"]
         opens = words["paragraph"].to_numpy() | (index == 1)
         opened = opens.cumsum()
-        paragraph = opened - texts.reduced(np.minimum, opened - opens) + goes_on * last["paragraph"]
+        paragraph = opened - runs.reduced(np.minimum, opened - opens) + goes_on * last["paragraph"]
         words = words.with_columns(word_index=index, paragraph=paragraph)
         last = words.row(-1, named=True)
         yield words
 
 
 def _batches(pieces: Iterable[tuple[str, int, str]]) -> Iterator[list[tuple[str, int, str]]]:
-    batch, size = [], 0
+    batch: list[tuple[str, int, str]] = []
+    size = 0
     for piece in pieces:
         if size + len(piece[2]) > PART_CHARACTERS:
             yield batch

@@ -70,4 +70,6 @@ def _of_text(words: list[str], tokenizer: Any, network: Any) -> Floats:
     # Each word owns the space before it, as tokens do.
     word_ends = np.cumsum([len(word) + 1 for word in words]) - 1
     token_ends = np.array([end for _, end in encoded["offset_mapping"]], np.int64)
-    return np.bincount(np.searchsorted(word_ends, token_ends), surprisal, len(words))
+    return np.bincount(np.searchsorted(word_ends, token_ends), surprisal, len(words)).astype(
+        np.float64
+    )

@@ -49,7 +49,8 @@ def as_written(token: str) -> str:
 
 def spaces_before(tokens: Sequence[str]) -> list[bool]:
     """Whether a space stands before each token when they are written out, by common conventions."""
-    spaces, attach_next = [], True
+    spaces: list[bool] = []
+    attach_next = True
     quoted: set[str] = set()
     for token in tokens:
         opening = closing = token in _JOINING

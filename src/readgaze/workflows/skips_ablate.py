@@ -11,9 +11,9 @@ from readgaze.report.page import Section
 from readgaze.skips.ablation import ablate, paper_table
 from readgaze.skips.paper import PaperLearner
 from readgaze.skips.splits import held_out
+from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.skips_common import (
-    Destination,
     about,
     input_files,
     labels_of,

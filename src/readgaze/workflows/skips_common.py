@@ -1,15 +1,13 @@
 """What the skips commands share: labels from a source, and results as tables and a page."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from readgaze.errors import InputError, check_choice
-from readgaze.formats.output import check_output_folder, output_folder
-from readgaze.formats.write import write_table
 from readgaze.prediction.features import Extras
 from readgaze.prediction.readings import Readings, all_readings, first_readings
 from readgaze.prediction.training import Corpus
@@ -17,11 +15,6 @@ from readgaze.skips.labels import Labels, skip_labels
 from readgaze.skips.options import LabelOptions, PaperOptions
 from readgaze.study.study import Study
 from readgaze.workflows.inputs import with_assignment, with_measures
-
-if TYPE_CHECKING:
-    from readgaze.report.page import Section
-
-PAGE = "report.html"
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[LabelOptions, PaperOptions]:
@@ -89,37 +82,6 @@ def about(labels: Labels) -> str:
         f"{labels.words.height:,} words. Of {readings.sum():,.0f} readings of a word, "
         f"{skips.sum() / readings.sum():.1%} {meaning}."
     )
-
-
-@dataclass(frozen=True)
-class Destination:
-    """Where a command's tables and page go, if anywhere. It is checked before the work starts."""
-
-    out: str | Path | None
-    command: str
-    inputs: Sequence[str | Path]
-
-    def __post_init__(self) -> None:
-        if self.out is not None:
-            check_output_folder(self.out, command=self.command, inputs=self.inputs)
-
-    def write(
-        self,
-        tables: Mapping[str, pl.DataFrame],
-        title: str,
-        sections: Callable[[], Sequence["Section"]],
-        settings: Mapping[str, Any],
-    ) -> None:
-        if self.out is None:
-            return
-        from readgaze.report.page import results_page
-
-        with output_folder(
-            self.out, command=self.command, inputs=self.inputs, settings=settings
-        ) as folder:
-            for name, table in tables.items():
-                write_table(table, folder / f"{name}.csv")
-            (folder / PAGE).write_text(results_page(title, sections()), encoding="utf-8")
 
 
 def with_decimals(table: pl.DataFrame, decimals: int, *columns: str) -> pl.DataFrame:

@@ -11,8 +11,9 @@ from readgaze.report.page import Section
 from readgaze.skips import description
 from readgaze.skips.options import LabelOptions
 from readgaze.skips.splits import held_out
+from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
-from readgaze.workflows.skips_common import Destination, about, labels_of
+from readgaze.workflows.skips_common import about, labels_of
 
 _TOP = 30
 _SECTIONS = {

@@ -15,9 +15,9 @@ from readgaze.skips.labels import Labels, Mask
 from readgaze.skips.metrics import FEWEST_RESAMPLED
 from readgaze.skips.paper import PaperLearner
 from readgaze.skips.splits import held_out
+from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.skips_common import (
-    Destination,
     about,
     chosen_features,
     corpus_of,

@@ -9,8 +9,8 @@ from readgaze.errors import InputError
 from readgaze.prediction.model import ReadingModel
 from readgaze.report.page import Section
 from readgaze.skips.model import PaperModel
+from readgaze.workflows.destination import Destination
 from readgaze.workflows.models import as_model
-from readgaze.workflows.skips_common import Destination
 
 _LEGEND = (
     "Weights are in log odds; a real feature's is per standard deviation. Brackets hold offsets "

@@ -1,6 +1,6 @@
 """`readgaze skips modes`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from readgaze.prediction.training import Corpus, train_model
 from readgaze.report.page import Section
 from readgaze.skips.options import LabelOptions
 from readgaze.study.schema import TRIAL_KEYS
+from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.models import as_reading_model
-from readgaze.workflows.skips_common import Destination, about, readings_of
+from readgaze.workflows.skips_common import about, readings_of
 
 _MEANING = (
     "In careful reading, fewer words are skipped than the text and the reader's own habits would "
@@ -79,7 +80,7 @@ def reading_modes(
     if fitted is not None:
         if labelling.target not in (None, fitted.target):
             raise InputError(f"The model's target is {fitted.target}. Drop --target, or --model.")
-        labelling = replace(labelling, target=fitted.target)
+        labelling = LabelOptions(**options | {"target": fitted.target})
     study = as_study(source)
     inputs = [*study.sources, *([model] if isinstance(model, str | Path) else [])]
     destination = Destination(out, "skips modes", inputs)
