@@ -16,7 +16,8 @@ from scipy.stats import mode
 
 import readgaze
 from readgaze.align.align import alignment
-from readgaze.align.model import default_model
+from readgaze.measures.reading_start import exclude_before_reading
+from readgaze.measures.words import word_measures
 from readgaze.study.splits import folds
 from readgaze.text.properties import word_properties
 
@@ -86,6 +87,8 @@ def compare_with_peers(studies, ours):
     correctors = [accuracy(studies[0].fixations, pl.col(f"corrector{n}_line")) for n in (1, 2)]
     rows.append(["the two human correctors", ", ".join(correctors), ""])
     rows.append(["**readgaze**", *map(accuracy, ours)])
+    counted = pl.when(pl.col("excluded").is_null()).then("line")
+    rows.append(["readgaze, counting its strays as wrong", *(accuracy(f, counted) for f in ours)])
     rows.append(["readgaze's worst trial", *(f"{trial_accuracies(f).min():.1f}" for f in ours)])
     print_table(["Line accuracy, %", "carr2022", "oz (every second trial)"], rows)
 
@@ -108,6 +111,28 @@ def stress(carr, oz, on_carr):
     header = ["Distortion", "carr2022", "trials below 90%", "eyekit `slice`", "eyekit `warp`", "oz"]
     print_table(header, rows)
     return {f"{name}, distorted": pl.concat(runs) for name, runs in pooled.items()}
+
+
+def measure_agreement(studies, ours):
+    """How often a word's measure equals the one that follows from the correctors' lines."""
+    names, rows = ["skipped", "gaze_duration", "go_past", "total_time"], []
+    for corpus, study in studies.items():
+
+        def measures(fixations, study=study):
+            measured = word_measures(study.replace(fixations=exclude_before_reading(fixations)))
+            return measured.sort(*TRIAL, "word_index")
+
+        def pinned(line, study=study):
+            pins = study.fixations.with_row_index("row").select("row", line=line)
+            return alignment(study, pins=pins, min_quality=0).study.fixations
+
+        gold = measures(pinned("gold_line"))
+        found = {"box hits": alignment(study, method="nearest").study.fixations}
+        found["readgaze"] = ours[corpus]
+        for label, fixations in found.items():
+            equal = [measures(fixations)[name].eq_missing(gold[name]).mean() for name in names]
+            rows.append([f"{corpus}, {label}", *(f"{share:.1%}" for share in equal)])
+    print_table(["Words with the correctors' value", *names], rows)
 
 
 def horizontal(studies):
@@ -185,14 +210,10 @@ def main():
     oz = every_second_trial(whole_oz)
     fold = folds(carr.fixations["reader"], FOLDS)
     fold_of = dict(zip(carr.fixations["reader"], fold.tolist(), strict=True))
-    models = (
-        [default_model()] * FOLDS
-        if "--quick" in sys.argv
-        else [
-            fit(carr.replace(fixations=carr.fixations.filter(fold != number)))
-            for number in range(FOLDS)
-        ]
-    )
+    models = [
+        fit(carr.replace(fixations=carr.fixations.filter(fold != number)))
+        for number in range(FOLDS)
+    ]
 
     def on_carr(study):
         return cross_validated(study, models, fold_of)
@@ -210,18 +231,11 @@ def main():
         ],
         [[name, *calibration(fixations)] for name, fixations in runs.items()],
     )
-    rules = {
-        "off the text by default": pl.col("line").is_null(),
-        "`--strays 0.5`": pl.col("p_stray") >= 0.5,
-    }
     print_table(
-        ["Discarded fixations", "Precision", "Recall"],
-        [
-            [f"{name}, {rule}", *detection(f, found)]
-            for name, f in real.items()
-            for rule, found in rules.items()
-        ],
+        ["Finding the discarded fixations", "Precision", "Recall"],
+        [[name, *detection(f, pl.col("excluded").is_not_null())] for name, f in real.items()],
     )
+    measure_agreement({"carr2022": carr, "oz": oz}, real)
     horizontal({"carr2022": carr, "oz": oz})
     slipping = [distorted(oz, name, SEEDS[0]) for name in ("none", "jump", "missing start")]
     pins, errors, mended = np.sum(

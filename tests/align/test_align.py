@@ -199,3 +199,15 @@ def test_box_hits_and_recorded_words():
         (None, 9, None, None, "unknown word"),
         (None, None, None, None, "off text"),
     ]
+
+
+def test_a_stray_on_a_later_line_keeps_its_line_but_makes_no_skips(orderly):
+    study = orderly()
+    blink = pl.int_range(pl.len()) == 14
+    study = changed(
+        study, pl.col("y") + 140 * blink, duration=pl.when(blink).then(40).otherwise(200)
+    )
+    stray = align(study).fixations.row(14, named=True)
+    assert (stray["line"], stray["word_index"]) == (stray["true_line"] + 2, None)
+    assert stray["excluded"] == "stray"
+    assert alignment(study, strays=1).study.fixations["word_index"].null_count() == 0

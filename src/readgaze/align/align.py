@@ -20,6 +20,7 @@ from readgaze.study.study import Study
 
 Method = Literal["drift", "keep", "nearest"]
 
+STRAYS = 0.5
 MIN_QUALITY = 0.6
 DOUBTFUL_QUALITY = 0.9
 DOUBTFUL, UNSURE = "doubtful lines", "too unsure to align"
@@ -56,7 +57,7 @@ def alignment(
     *,
     method: Method = "drift",
     min_quality: float = MIN_QUALITY,
-    strays: float | None = None,
+    strays: float = STRAYS,
     keep_x: bool = False,
     pins: pl.DataFrame | None = None,
     draws: int = 0,
@@ -66,7 +67,7 @@ def alignment(
     """`pins` has a `row` of the fixations and its `line`, or null to discard it."""
     check_choice("align", method, get_args(Method))
     for name, value in (("min_quality", min_quality), ("strays", strays)):
-        if value is not None and not 0 <= value <= 1:
+        if not 0 <= value <= 1:
             raise InputError(f"{name} is {value}; it must be from 0 to 1.")
     words = with_lines(study.table("words", needed_for="alignment"))
     recorded = study.table("fixations", needed_for="alignment")

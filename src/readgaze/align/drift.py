@@ -8,7 +8,7 @@ import polars as pl
 from readgaze.align.adapt import adapted, horizontal_offsets
 from readgaze.align.layout import Layouts
 from readgaze.align.model import DriftModel
-from readgaze.align.problem import SHORT_FIXATION, beam, set_up
+from readgaze.align.problem import beam, set_up
 from readgaze.kernels import drift_records as records
 from readgaze.kernels.words import spread_time
 from readgaze.study import exclusions
@@ -53,11 +53,11 @@ class DriftFit:
     def line_rows(self, lines: Ints, rows: Ints | slice = slice(None)) -> Ints:
         return self.gaze["first_line"].to_numpy()[rows] + lines
 
-    def decisions(self, strays: float | None) -> pl.DataFrame:
+    def decisions(self, strays: float) -> pl.DataFrame:
         """Per fixation: row, word_row, along, confidence, p_stray and excluded.
 
-        A stray that lies on a line may be a glance at it, so by default it is off the text only if
-        it is also very short. `strays` puts off the text all whose `p_stray` is at least that.
+        A fixation whose `p_stray` exceeds `strays` gets no word: one stray on a later line would
+        make skips of all the words before it. It keeps the line that it lies on, if any.
         """
         line_rows = self.line_rows(self.posteriors["lines"][:, 0])
         word_rows, distance = self.layouts.nearest_words(self.along, line_rows)
@@ -68,16 +68,15 @@ class DriftFit:
 
         p_stray, pin = self.posteriors["p_stray"].clip(0, 1), self.gaze["pin"].to_numpy()
         outside = (self.posteriors["stray_gap"] > 0.6) | (beyond > BEYOND_LINE)
-        fleeting = (p_stray > 0.9) & (self.gaze["duration"].to_numpy() < SHORT_FIXATION)
-        off_text = ((p_stray > 0.5) & outside) | fleeting | (beyond > 2 * BEYOND_LINE)
-        if strays is not None:
-            off_text |= p_stray >= strays
+        off_text = ((p_stray > 0.5) & outside) | (beyond > 2 * BEYOND_LINE)
         confidence = self.chances[:, 0] * (1 - SLIPS - STRAY_SLIPS * p_stray)
         reason = (
             pl.when(pl.Series(pin == records.DISCARD))
             .then(pl.lit(exclusions.DISCARDED))
             .when(pl.Series(off_text & (pin == records.NONE)))
             .then(pl.lit(exclusions.OFF_TEXT))
+            .when(pl.Series(p_stray > strays))
+            .then(pl.lit(exclusions.STRAY))
             .when(pl.Series(inside & (characters > BETWEEN_WORDS)))
             .then(pl.lit(exclusions.BETWEEN_WORDS))
         )
@@ -119,11 +118,13 @@ class DriftFit:
     def drawn_words(self, rows: Ints) -> pl.DataFrame:
         """word_index and landing of these rows of `gaze` in each drawn path, path after path."""
         lines = self.paths[:, rows]
-        lines = np.where(lines == records.NONE, self.posteriors["lines"][rows, 0], lines)
         along = np.tile(self.along[rows], len(lines))
-        word_rows = self.layouts.nearest_words(along, self.line_rows(lines, rows).ravel())[0]
+        word_rows = self.layouts.nearest_words(along, self.line_rows(lines.clip(0), rows).ravel())[
+            0
+        ]
         drawn = self.layouts.words.select("word_index")[word_rows]
-        return drawn.with_columns(landing=self.layouts.letters_at(along, word_rows))
+        drawn = drawn.with_columns(landing=self.layouts.letters_at(along, word_rows))
+        return drawn.select(pl.when(pl.Series(lines.ravel() != records.NONE)).then(pl.all()))
 
 
 def fit_drift(

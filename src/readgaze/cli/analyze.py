@@ -23,7 +23,7 @@ def analyze(
     corrections: Path | None = None,
     regions: Path | None = None,
     keep_before_reading: Flag = False,
-    strays: float | None = None,
+    strays: float = 0.5,
     min_quality: float = 0.6,
     intervals: Flag = False,
     seed: int = 0,
@@ -41,7 +41,7 @@ def analyze(
         corrections: The corrections.csv saved from the report, to pin and infer the rest again.
         regions: A table of text, region, first_word and last_word, to measure beside the words.
         keep_before_reading: Count the fixations made before the reader found the text's start.
-        strays: Put off the text every fixation whose p_stray is at least this.
+        strays: Exclude a fixation whose p_stray exceeds this. 1 keeps them all.
         min_quality: A trial of lower quality is flagged, and gets no measures but expected_time.
         intervals: Add 95% intervals for the measures, from alignments drawn from the posterior.
         seed: Decides those draws.

@@ -6,6 +6,7 @@ import polars as pl
 from readgaze.align.drift import DriftFit
 from readgaze.measures.words import Definitions, word_measures
 from readgaze.progress import track
+from readgaze.study import exclusions
 from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS
 from readgaze.study.study import Study
 
@@ -18,7 +19,8 @@ def measure_intervals(
 ) -> pl.DataFrame:
     """Per trial and word, `<measure>_low` and `<measure>_high`: the middle 95% of the draws.
 
-    A duration's interval is over the draws in which it exists. Excluded fixations stay excluded.
+    A duration's interval is over the draws in which it exists. Whether a fixation is a stray
+    is drawn too; other exclusions stand.
     """
     gaze = fit.gaze.select("row", "trial_id", *TRIAL_KEYS).with_row_index("place")
     gaze = gaze.with_columns(part=pl.col("place").min().over("trial_id") // FIXATIONS_AT_ONCE)
@@ -35,6 +37,7 @@ def _intervals_of_part(
         for name in ("text", "duration", "merged_duration", "excluded")
         if name in fixations.columns
     ]
+    fixations = fixations.with_columns(pl.col("excluded").replace(exclusions.STRAY, None))
     # Each draw is measured as a reader of its own, with trial_id for its trials.
     drawn = fixations.select(carried)[np.tile(gaze["row"], draws)].with_columns(
         *fit.drawn_words(gaze["place"].to_numpy().astype(np.int64)),

@@ -56,9 +56,12 @@ def check_trial_texts(study: Study) -> None:
 def word_means(measures: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """Per word: how many readers read it, and the mean of each measure where it exists."""
     present = [name for name in (*MEASURE_TYPES, "expected_time") if name in measures.columns]
-    measured = measures.filter(pl.any_horizontal(pl.lit(False), pl.col(present).is_not_null()))
-    means = measured.group_by(WORD_KEYS).agg(
-        pl.col("reader").n_unique().alias("readers"), pl.col(present).mean().round(4)
+    measured = pl.any_horizontal(
+        pl.lit(False), *(pl.col(name).is_not_null() for name in present if name in MEASURE_TYPES)
+    )
+    means = measures.group_by(WORD_KEYS).agg(
+        pl.col("reader").filter(measured).n_unique().alias("readers"),
+        pl.col(present).mean().round(4),
     )
     listed = words.select(*WORD_KEYS, "word").join(
         means, on=WORD_KEYS, how="left", maintain_order="left"

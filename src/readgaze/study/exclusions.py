@@ -13,6 +13,7 @@ NO_WORDS = "text has no words"
 NO_BOXES = "text has no boxes"
 UNKNOWN_WORD = "unknown word"
 OFF_TEXT = "off text"
+STRAY = "stray"
 BETWEEN_WORDS = "between words"
 DISCARDED = "discarded in review"
 NOT_ALIGNED = "trial not aligned"
@@ -27,7 +28,7 @@ BY_BLINK = "next to blink"
 BY_CLEANING = (MERGED, TOO_SHORT, TOO_LONG, BY_BLINK)
 BY_ANALYSIS = (
     *(NO_COORDINATES, NO_DURATION, NO_WORDS, NO_BOXES, UNKNOWN_WORD),
-    *(OFF_TEXT, BETWEEN_WORDS, DISCARDED, NOT_ALIGNED, BEFORE_READING, *BY_CLEANING),
+    *(OFF_TEXT, STRAY, BETWEEN_WORDS, DISCARDED, NOT_ALIGNED, BEFORE_READING, *BY_CLEANING),
 )
 """Reasons that a new alignment decides afresh. Any other reason is the input's, and stays."""
 

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import polars as pl
 
-from readgaze.align.align import MIN_QUALITY, Alignment, Method, alignment
+from readgaze.align.align import MIN_QUALITY, STRAYS, Alignment, Method, alignment
 from readgaze.align.layout import with_lines
 from readgaze.errors import InputError, check_choice, warn
 from readgaze.events.cleaning import clean
@@ -75,8 +75,8 @@ class Analysis:
     def summary(self) -> str:
         trials = self.trial_summary
         lines = [
-            f"{self.reader_summary.height:,} readers, {trials['text'].n_unique():,} texts, "
-            f"{trials.height:,} trials: {self.measures.height:,} rows of word measures."
+            f"Readers: {self.reader_summary.height:,}. Texts: {trials['text'].n_unique():,}. "
+            f"Trials: {trials.height:,}. Rows of word measures: {self.measures.height:,}."
         ]
         if "flag" in trials.columns:
             reasons = self.fixations["excluded"]
@@ -90,7 +90,7 @@ class Analysis:
         return "\n".join(lines)
 
     def __repr__(self) -> str:
-        return f"Analysis of {self.summary()}"
+        return self.summary()
 
 
 def analyze(
@@ -104,7 +104,7 @@ def analyze(
     regions: str | Path | Any = None,
     cleaning: Cleaning | None = None,
     keep_before_reading: bool = False,
-    strays: float | None = None,
+    strays: float = STRAYS,
     min_quality: float = MIN_QUALITY,
     intervals: bool = False,
     seed: int = 0,
@@ -119,7 +119,7 @@ def analyze(
     regions: a table of text, region, first_word and last_word, to measure beside the words.
     cleaning: which fixations to merge or exclude. By default none.
     keep_before_reading: count the fixations made before the reader found the text's start.
-    strays: put off the text every fixation whose `p_stray` is at least this.
+    strays: exclude a fixation whose `p_stray` exceeds this. 1 keeps them all.
     min_quality: a trial of lower quality is flagged and gets no measures but `expected_time`.
     intervals: add 95% intervals for the measures, from alignments drawn with `seed`.
     """
