@@ -31,6 +31,12 @@ def _core_count() -> int:
     return joblib.cpu_count()
 
 
+def on_cluster() -> bool:
+    from joblib.parallel import get_active_backend
+
+    return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
+
+
 def job_count() -> int:
     """How many threads to use on this machine."""
     jobs = _configured_jobs()

@@ -117,8 +117,7 @@ def test_intervals_open_only_where_a_line_is_in_doubt(study):
             > 0.97
         )
         widths.append((measures["fixation_count_high"] > measures["fixation_count_low"]).sum())
-    assert widths[0] < widths[1]
-    assert widths[0] <= 4
+    assert widths[0] < 0.1 * len(measures) < 0.5 * len(measures) < widths[1]
 
 
 def test_conditions_listed_for_another_text_are_refused(study):

@@ -179,7 +179,7 @@ def analyze(
         "keep_x": keep_x,
         "definitions": definitions,
         **{
-            name: None if value is None else str(files.get(name, "a table"))
+            name: None if value is None else files.get(name, Path("a table")).name
             for name, value in given.items()
         },
         **asdict(cleaning),
