@@ -1,8 +1,10 @@
 import polars as pl
 import pytest
+from HanTa.HanoverTagger import HanoverTagger
 
 from readgaze import InputError, workers
 from readgaze.text import tags
+from readgaze.text.hanta import Hanta
 from readgaze.text.tags import word_tags
 
 
@@ -20,6 +22,13 @@ def test_context_decides_the_tag():
     found = word_tags(table("They can fish.", "The fish swam."))
     assert found[2].startswith("V")
     assert found[4].startswith("N")
+
+
+def test_the_quick_search_finds_hantas_own_tags(corpus):
+    ours, peer = Hanta("en"), HanoverTagger("morphmodel_en.pgz")
+    for text in corpus("provo").words.partition_by("text"):
+        tokens = text["word"].str.extract_all(r"\w+|\S").explode().to_list()
+        assert ours(tokens) == peer.tag_sent(tokens, taglevel=0)
 
 
 def test_a_language_with_no_tagger_has_no_tags():

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import cache, partial
-from importlib import resources
 from itertools import pairwise
 from typing import Any
 
@@ -12,24 +11,24 @@ import polars as pl
 
 from readgaze.errors import InputError, import_extra
 from readgaze.parallel import parallel_map
+from readgaze.text import hanta
 from readgaze.text.sentences import sentence_offsets
 
 HANTA = "hanta"
-_HANTA_MODELS = {"de": "ger", "en": "en", "nl": "dutch"}
 _PARTS = re.compile(r"(\W*)(.*?)(\W*)", re.DOTALL)
 _ENGLISH_CLITIC = re.compile(r"(.+?)(n't|'s|'m|'d|'ll|'re|'ve)", re.IGNORECASE)
 _PLAIN_QUOTES = str.maketrans("‘’“”„«»", '\'\'"""""')
 # HanTa's analysis of an unknown word is cubic in its length, and the ending is what tells.
 _LONGEST_TOKEN = 40
 # Enough to repay starting a process and loading its tagger.
-_WORDS_PER_JOB = 60_000
+_WORDS_PER_JOB = 150_000
 
 Tagger = Callable[[list[str]], list[str]]
 
 
 def tagger_languages(tagger: str = HANTA) -> set[str]:
     """The languages that a tagger covers: "hanta", or the name of an installed spaCy pipeline."""
-    return set(_HANTA_MODELS) if tagger == HANTA else {_spacy_pipeline(tagger).lang}
+    return set(hanta.MODELS) if tagger == HANTA else {_spacy_pipeline(tagger).lang}
 
 
 def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
@@ -80,15 +79,7 @@ def _tokens(word: str, language: str) -> tuple[list[str], int, int]:
     return [*before, *inner, *"".join(closing.split())], len(before), len(before) + len(inner)
 
 
-@cache
-def _hanta(language: str) -> Tagger:
-    from HanTa.HanoverTagger import HanoverTagger
-
-    # A full path: given a bare name, HanTa would unpickle a file of the working folder first.
-    model = resources.files("HanTa") / f"morphmodel_{_HANTA_MODELS[language]}.pgz"
-    hanta = HanoverTagger(str(model))
-    hanta.analyze_forward = cache(hanta.analyze_forward)
-    return lambda tokens: hanta.tag_sent(tokens, taglevel=0)
+_hanta = cache(hanta.Hanta)
 
 
 def _spacy(name: str) -> Tagger:
