@@ -10,13 +10,13 @@ from readgaze.hmm.lattice import LEAST_PROBABILITY, Lattice
 from readgaze.hmm.noise import Emissions, Noise
 from readgaze.hmm.observations import Observations
 from readgaze.hmm.theta import Counts
-from readgaze.kernels.lattice import TIMED, WEIGHT
+from readgaze.kernels.lattice import SUMS, TIMED, WEIGHT
 from readgaze.study.arrays import Floats, Ints
 
-ERROR_PER_STEP = 2e-9
+ERROR_PER_STEP = 2e-8
 """The most log-likelihood that leaving out states may cost."""
 # Beyond the longest reach a state would lose even to two of the least likely transitions.
-_FIRST_REACH, _LONGEST_REACH = 22.0, 470.0
+_FIRST_REACH, _LONGEST_REACH = 20.0, 470.0
 _STEPS_TO_DECODE = 2048
 
 
@@ -73,31 +73,29 @@ class Inference:
             return self._count(trials, chain, self.seen.word)
         size, states = len(chain.start), self._states(trials, chain)
         lengths = self.seen.offsets[trials + 1] - self.seen.offsets[trials]
-        lattice = Lattice(chain.start, chain.transitions, _FIRST_REACH, lengths.max())
+        lattice = Lattice(chain, _FIRST_REACH, lengths.max())
         while True:
-            pairs, first, last = np.zeros((size, size)), np.zeros(size), np.zeros(size)
-            sums = np.zeros((len(trials), size + 1, 7))
+            last, sums = np.zeros(size), np.zeros((len(trials), size + 1, SUMS))
             errors, log_likelihood = np.empty(len(trials)), 0.0
             for index, trial in enumerate(trials):
                 points = self.seen.points[self.seen.steps(trial)]
                 lattice.reach = self._reach[trial]
-                errors[index] = lattice.expect(points, states[index], pairs, first, sums[index])
+                errors[index] = lattice.expect(points, states[index], sums[index])
                 log_likelihood += lattice.log_likelihood
                 last += lattice.last
                 if chain.log_duration is not None:
                     log_likelihood += np.isfinite(points[:, 2]).sum() * _constant(chain)
             if self._accurate(trials, errors / (ERROR_PER_STEP * lengths)):
                 break
-        pairs *= chain.transitions
+            lattice.clear()
+        pairs, first = lattice.take_transitions(), lattice.first
         return Expected(trials, self.seen.text[trials[0]], log_likelihood, pairs, first, last, sums)
 
     def _accurate(self, trials: Ints, excess: Floats) -> bool:
         """Judge the errors against their limits, and set each trial's reach for next time."""
         reach = self._reach[trials]
-        wanted = np.log(np.nan_to_num(excess, nan=np.inf) + 1e-300) + 2.5
-        self._reach[trials] = np.clip(
-            reach + np.clip(wanted, -2, 150), _FIRST_REACH, _LONGEST_REACH
-        )
+        wanted = np.log(np.fmin(excess, 1e300) + 1e-300) + 2.5
+        self._reach[trials] = (reach + wanted.clip(-2, 150)).clip(_FIRST_REACH, _LONGEST_REACH)
         return bool(np.all((excess <= 1) | (reach >= _LONGEST_REACH)))
 
     def _states(self, trials: Ints, chain: Chain) -> Floats:
@@ -106,7 +104,7 @@ class Inference:
 
     def _count(self, trials: Ints, chain: Chain, words: Ints) -> Expected:
         size = len(chain.start)
-        first, last, sums = np.zeros(size), np.zeros(size), np.zeros((len(trials), size + 1, 7))
+        first, last, sums = np.zeros(size), np.zeros(size), np.zeros((len(trials), size + 1, SUMS))
         pairs = []
         for index, trial in enumerate(trials):
             steps = self.seen.steps(trial)
@@ -139,7 +137,7 @@ class Inference:
     def lattice(self, trial: int, chain: Chain) -> tuple[Lattice, Floats, Floats]:
         """A lattice for one trial, with the points and states to run it on."""
         points = self.seen.points[self.seen.steps(trial)]
-        lattice = Lattice(chain.start, chain.transitions, self._reach[trial], _STEPS_TO_DECODE)
+        lattice = Lattice(chain, self._reach[trial], _STEPS_TO_DECODE)
         return lattice, points, self._states(np.array([trial]), chain)[0]
 
     def decode(self, trial: int, chain: Chain) -> tuple[Ints, Floats]:

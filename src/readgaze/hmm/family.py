@@ -100,6 +100,8 @@ class Chain:
     log_duration: Floats | None = None
     """The mean for each word, in a model of fixations."""
     duration_spread: float = 1.0
+    far: Floats | None = None
+    """In a parametric chain, each row's probability for every word that is not nearby."""
 
 
 class Design:
@@ -193,7 +195,8 @@ class Design:
 
     def probabilities(self, theta: Floats, rows: slice | Ints) -> tuple[Floats, Floats]:
         """α of each word, and the probability of each of its moves once it is left."""
-        alpha = 1 / (1 + np.exp(-self.word_terms[rows] @ theta[self.stay] - self.stay_offset))
+        logit = self.word_terms[rows] @ theta[self.stay] + self.stay_offset
+        alpha = 1 / (1 + np.exp(-np.clip(logit, -30, 30)))
         terms = self.move_terms[rows]
         scores = (terms.reshape(-1, terms.shape[2]) @ theta[self.moves]).reshape(terms.shape[:2])
         weights = np.exp(np.minimum(scores, 600)) * self.possible[rows]
@@ -211,9 +214,9 @@ class Design:
         transitions[word, word + self.reach[move]] = moves[word, move]
         np.fill_diagonal(transitions, alpha)
         if self.family.step is not None:
-            return Chain(start, transitions)
+            return Chain(start, transitions, far=far)
         log_duration = self.word_terms[rows] @ theta[self.duration]
-        return Chain(start, transitions, log_duration, np.exp(theta[-1]))
+        return Chain(start, transitions, log_duration, np.exp(theta[-1]), far)
 
     def move_of(self, distance: Ints) -> Ints:
         """The move that covers each distance, in words, other than 0."""

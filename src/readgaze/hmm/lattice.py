@@ -5,9 +5,11 @@ computes each block again from there.
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
+from readgaze.hmm.family import Chain
 from readgaze.kernels import lattice as kernels
 from readgaze.study.arrays import Floats, Ints
 
@@ -17,11 +19,27 @@ ENTRIES = 1 << 19
 _NO_POSTERIOR = np.empty((0, 0))
 
 
+@cache
+def _band_cells(size: int) -> tuple[Ints, Ints, Ints]:
+    """The row, the place in the band and the column of each cell of a matrix that is in it."""
+    target = np.arange(size)[:, None] + np.arange(kernels.BAND) - kernels.BEHIND
+    source, place = np.nonzero((target >= 0) & (target < size))
+    return source, place, target[source, place]
+
+
 class Lattice:
     """Working memory for one thread. See `kernels.lattice` for the model and for `states`."""
 
-    def __init__(self, start: Floats, transitions: Floats, reach: float, steps: int) -> None:
-        self.start, self.transitions, self.reach = start, transitions, reach
+    def __init__(self, chain: Chain, reach: float, steps: int) -> None:
+        start = self.start = chain.start
+        self.transitions, self.reach = chain.transitions, reach
+        self._band = np.empty((0, 0))
+        if chain.far is not None:
+            source, place, target = _band_cells(len(start))
+            self._band = np.zeros((len(start), kernels.BAND + 1))
+            self._band[source, place] = chain.transitions[source, target] - chain.far[source]
+            self._band[:, -1] = chain.far
+        self.clear()
         entries = max(min(ENTRIES, (steps + 3) * len(start)), 3 * len(start) + 1)
         steps = max(min(steps, ENTRIES // 4), 1)
         self._arrays = (
@@ -39,8 +57,8 @@ class Lattice:
 
         def fill(begin: int, before: Floats) -> tuple[int, float]:
             return kernels.forward(
-                *(points[begin:], states, self.transitions, before, begin == 0, self.reach),
-                *(best_only, *self._arrays, self._scales),
+                *(points[begin:], states, self.transitions, self._band, before, begin == 0),
+                *(self.reach, best_only, *self._arrays, self._scales),
             )
 
         ends, word, values = self._arrays
@@ -59,32 +77,48 @@ class Lattice:
                 fill(block.start, before)
             yield block
 
-    def expect(
-        self, points: Floats, states: Floats, pairs: Floats, first: Floats, sums: Floats
-    ) -> float:
-        """Add to the sums of the E step. Returns a bound on the log-likelihood's error."""
+    def clear(self) -> None:
+        """Forget what `expect` has added up."""
+        self._pairs, self._band_pairs = np.zeros(self.transitions.shape), np.zeros(self._band.shape)
+        self.first = np.zeros(len(self.start))
+        """The posterior of the first word, summed over sequences."""
+
+    def expect(self, points: Floats, states: Floats, sums: Floats) -> float:
+        """The E step of one more sequence. Returns a bound on its log-likelihood's error."""
         beta = np.ones(len(self.start) + 1)
         return sum(
-            self._backward(points, states, block, beta, pairs, first, sums, _NO_POSTERIOR)
+            self._backward(points, states, block, beta, sums, _NO_POSTERIOR)
             for block in self._blocks_backwards(points, states, False)
         )
+
+    def take_transitions(self) -> Floats:
+        """The expected transitions of all sequences. With `Chain.far`, only a row's total of far
+        moves is exact: they are spread over the row."""
+        pairs, size = self._pairs, len(self.start)
+        if self._band_pairs.any():
+            source, place, target = _band_cells(size)
+            far = np.maximum(self._band_pairs[:, -1] - self._band_pairs[:, :-1].sum(axis=1), 0)
+            far /= np.maximum(size - np.bincount(source), 1)
+            pairs += far[:, None]
+            pairs[source, target] += self._band_pairs[source, place] - far[source]
+        pairs *= self.transitions
+        return pairs
 
     def posteriors(self, points: Floats, states: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield the steps of each block, from the last, and their posterior [step, word]."""
         size = len(self.start)
-        beta, unused = np.ones(size + 1), (np.zeros((size, size)), np.zeros(size))
-        sums = np.zeros((size + 1, 7))
+        beta, sums = np.ones(size + 1), np.zeros((size + 1, kernels.SUMS))
         for block in self._blocks_backwards(points, states, False):
             posterior = np.zeros((block.stop - block.start, size))
-            self._backward(points, states, block, beta, *unused, sums, posterior)
+            self._backward(points, states, block, beta, sums, posterior)
             yield block, posterior
 
     def _backward(
         self, points: Floats, states: Floats, block: slice, beta: Floats, *outputs: Floats
     ) -> float:
         return kernels.backward(
-            *(points[block], states, self.transitions, beta, block.start == 0),
-            *(*self._arrays, self._scales, *outputs),
+            *(points[block], states, self.transitions, self._band, beta, block.start == 0),
+            *(*self._arrays, self._scales, self._pairs, self._band_pairs, self.first, *outputs),
         )
 
     def best_path(self, points: Floats, states: Floats) -> Ints:

@@ -19,7 +19,7 @@ LEVELS = ("samples", "fixations", "words")
 """What is observed: gaze samples, the positions of fixations, or the words that they were on."""
 LONGEST_GAP = 1000.0
 """In milliseconds. A longer loss of the eye counts as this long."""
-_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG, _SACCADE_SPEED = 20.0, 8.0, 3.5
+_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG, _SACCADE_SPEED = 20.0, 12.0, 3.0
 _MOST_IN_SACCADES = 0.35
 # The model judges these for itself, from what is known of them.
 _KEPT = (
@@ -249,7 +249,7 @@ def _without_saccades(time: Floats, points: Floats, step: float) -> tuple[Floats
         return time, points
     # A running median takes out noise, and leaves both jumps and ramps as they are.
     x, y = (
-        pl.Series(axis, nan_to_null=True).rolling_median(lag // 2 * 2 + 1, center=True).to_numpy()
+        pl.Series(axis, nan_to_null=True).rolling_median(2 * lag - 1, center=True).to_numpy()
         for axis in points.T[:2]
     )
     moved = np.hypot(x[lag:] - x[:-lag], y[lag:] - y[:-lag])

@@ -21,6 +21,8 @@ from readgaze.parallel import parallel_map
 from readgaze.progress import track
 from readgaze.study.arrays import Floats, Ints
 
+# This fit only says where to start from and what to shrink to, so it needs little precision.
+_ROUGHLY = Stopping(max_iter=30, tol=1e-4)
 _START_ANYWHERE = 0.05
 _START_RATES = np.arange(1, 20) / 20
 _STEPS_PER_TASK, _MOST_TASKS = 2000, 16
@@ -33,8 +35,6 @@ class Pooled:
     """Of the geometric distribution of the first word."""
     ending: Floats
     """The probability that reading ends on leaving the last word, the one before, and so on."""
-    history: list[float]
-    converged: bool
 
 
 def climb(
@@ -76,7 +76,7 @@ def expect_all(inference: Inference, tasks: list[Ints], chains: list[Chain]) -> 
     )
 
 
-def fit_pooled(inference: Inference, design: Design, stopping: Stopping) -> Pooled:
+def fit_pooled(inference: Inference, design: Design) -> Pooled:
     """Fits the noise in `inference` too."""
     seen, vague, tasks = inference.seen, vague_group(design), tasks_of(inference.seen)
     theta, start_rate, ending = vague.mean, 0.5, np.zeros(FINAL_WORDS)
@@ -91,8 +91,8 @@ def fit_pooled(inference: Inference, design: Design, stopping: Stopping) -> Pool
         inference.update_noise([(part.trials, part.sums) for part in parts])
         return float(objective)
 
-    history, converged = climb(iterate, seen, stopping, "Fitting θ")
-    return Pooled(theta, start_rate, ending, history, converged)
+    climb(iterate, seen, _ROUGHLY, "Fitting θ")
+    return Pooled(theta, start_rate, ending)
 
 
 def _start_rate(parts: list[Expected]) -> float:

@@ -1,6 +1,6 @@
 """The text model: a state for each word, and transitions of its own, learnt from many readers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -23,8 +23,6 @@ from readgaze.parallel import parallel_map
 from readgaze.study.arrays import Floats, Ints
 
 _MOST_FOLDS = 12
-# The parametric model only says where to shrink to, so it needs less precision.
-_PRIOR_STOPPING = Stopping(max_iter=30, tol=1e-4)
 
 
 @dataclass(frozen=True)
@@ -130,9 +128,10 @@ def by_text(parts: list[Expected], texts: int) -> list[list[Expected]]:
 def _fit_prior(inference: Inference, family: Family, language: str | None) -> Prior:
     seen = inference.seen
     design = Design(seen.words, family, property_values(seen.words, family, language))
-    pooled = fit_pooled(inference, design, _PRIOR_STOPPING)
+    pooled = fit_pooled(inference, design)
+    # Without `far`, inference counts the moves to each distant word apart.
     chains = [
-        family_chain(design, pooled.theta, text, pooled.start_rate)
+        replace(family_chain(design, pooled.theta, text, pooled.start_rate), far=None)
         for text in range(len(seen.texts))
     ]
 

@@ -14,9 +14,10 @@ from readgaze.kernels.moves import add_softmax_derivatives
 from readgaze.parallel import parallel_map
 from readgaze.study.arrays import Floats, Ints
 
-_MOST_STEPS, _MOST_HALVINGS = 100, 30
+_MOST_STEPS, _GROUP_STEPS, _MOST_HALVINGS = 100, 6, 30
 _SETTLED = 0.01
 """A step this small, in standard errors, ends the search."""
+_LONGEST_STEP, _WIDEST_DEVIATION = 2.0, 1.5
 _ROWS_PER_THREAD = 20_000
 # With few readers the data say little about their variance, and an estimate of 0 would give
 # intervals of no width. So it counts one more reader, who is this far from the mean.
@@ -150,7 +151,8 @@ def newton_step(theta: Floats, at: Derivatives, group: Group) -> tuple[Floats, F
     slope = at.gradient - (theta - group.mean) / group.variance
     precision = at.information + np.diag(1 / group.variance)
     step = np.linalg.solve(precision, slope[..., None])[..., 0]
-    return step, np.sqrt(np.abs((step * slope).sum(axis=1)))
+    size = np.sqrt(np.abs((step * slope).sum(axis=1)))
+    return step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1), size
 
 
 def fit_theta(
@@ -158,11 +160,12 @@ def fit_theta(
 ) -> tuple[Floats, Derivatives, Group]:
     """Climb from `theta` [unit, parameter] to each unit's most probable θ."""
     at = derivatives(design, counts, theta)
-    for _ in range(_MOST_STEPS):
-        if learn_group:
+    for iteration in range(_MOST_STEPS):
+        learning = learn_group and iteration < _GROUP_STEPS
+        if learning:
             group = updated_group(theta, at, group, vague_group(design))
         step, size = newton_step(theta, at, group)
-        if size.max() < _SETTLED * (5 if learn_group else 1):
+        if size.max() < _SETTLED and not learning:
             break
         before = at.value + group.log_density(theta)
         for _ in range(_MOST_HALVINGS):
@@ -205,7 +208,10 @@ def updated_group(theta: Floats, at: Derivatives, group: Group, vague: Group) ->
         determined = np.maximum(len(theta) - weight * uncertain, 0)
         used = variance
         variance = ((deviations**2).sum(axis=0) + _USUAL_DEVIATION**2) / (determined + 1)
-    return Group(mean, used, mean_covariance)
+        variance = np.minimum(variance, _WIDEST_DEVIATION**2)
+    # The quadratic holds only nearby.
+    shift = (mean - group.mean) / max(np.abs(mean - group.mean).max() / _LONGEST_STEP * 4, 1)
+    return Group(group.mean + shift, used, mean_covariance)
 
 
 def posterior_covariance(information: Floats, group: Group) -> Floats:

@@ -9,14 +9,20 @@ half precisions, and a constant. With e(j) = exp(−cost of the point in column 
 a look away holds the reader's place. A state that costs `reach` more than the best is left out of
 that step, and the backward pass bounds the share of the likelihood that was lost so.
 
+A parametric matrix is a band plus a constant in each row, so with many words in play a step costs
+O(K). `band` is then A[i, i − BEHIND + d] less that constant for d < BAND, and last the constant.
+For any other matrix it is empty.
+
 The lattice holds one block of steps. Step s has the entries ends[s] : ends[s + 1], where step 0
 is the distribution before the block. Each entry has its `word` and three `values`.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from readgaze.kernels.compile import kernel, vector_kernel
+from readgaze.kernels.compile import inline_kernel, kernel, vector_kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -27,36 +33,28 @@ ALPHA, MOVED, EMISSION = 0, 1, 2
 # A step's emission for looking away, and the mass that it left out, both over its scale.
 HELD, LOST = 0, 1
 # The columns of `sums`: posterior weight, and the weighted sums that the emissions are fitted to.
-WEIGHT, SEEN, SQUARED_X, SQUARED_Y, TIMED, LOG_DURATION, SQUARED_LOG_DURATION = range(7)
+SUMS = 7
+WEIGHT, SEEN, SQUARED_X, SQUARED_Y, TIMED, LOG_DURATION, SQUARED_LOG_DURATION = range(SUMS)
 # With more than this share of the states in play, whole rows in SIMD beat picking entries.
 _DENSE = 0.25
+BEHIND, BAND, _BANDED = 7, 16, 12
+# Indexing by a signed number costs a test for a negative one, which also stops SIMD.
+unsigned: Any = np.uint64
 
 
-@vector_kernel
-def _costs(point: Floats, states: Floats, cost: Floats) -> float:
-    """Fill in each state's cost, and return the lowest."""
-    x, y, duration = point[0], point[1], point[2]
-    size = len(cost)
-    if np.isnan(x):
-        for j in range(size):
-            cost[j] = 0.0
-        cost[size - 1] = np.inf
-    else:
-        mean_x, mean_y, half_x, half_y, base = states[0], states[1], states[3], states[4], states[6]
-        for j in range(size):
-            cost[j] = base[j] + half_x[j] * (x - mean_x[j]) ** 2 + half_y[j] * (y - mean_y[j]) ** 2
-    if not np.isnan(duration):
-        mean, half = states[2], states[5]
-        for j in range(size):
-            cost[j] += half[j] * (duration - mean[j]) ** 2
-    # Four running minima, because the compiler will not reorder one.
-    a = b = c = d = cost[size - 1]
-    for quarter in range(size // 4):
-        a, b = min(a, cost[4 * quarter]), min(b, cost[4 * quarter + 1])
-        c, d = min(c, cost[4 * quarter + 2]), min(d, cost[4 * quarter + 3])
-    for j in range(size - size % 4, size):
-        a = min(a, cost[j])
-    return min(min(a, b), min(c, d))
+@inline_kernel
+def _runs(states: Floats) -> tuple[Ints, Floats]:
+    """Where each run of words at one height starts, and the lowest constant in it."""
+    size = states.shape[1] - 1
+    starts, floors = np.empty(size + 1, np.int64), np.empty(size)
+    count = 0
+    for j in range(size):
+        if j == 0 or states[1, j] != states[1, j - 1] or states[4, j] != states[4, j - 1]:
+            starts[count], floors[count] = j, np.inf
+            count += 1
+        floors[count - 1] = min(floors[count - 1], states[6, j])
+    starts[count] = size
+    return starts, floors[:count]
 
 
 @vector_kernel
@@ -64,6 +62,7 @@ def forward(
     points: Floats,
     states: Floats,
     transitions: Floats,
+    band: Floats,
     before: Floats,
     opening: bool,
     reach: float,
@@ -80,7 +79,8 @@ def forward(
     """
     size = len(before)
     alpha, moved, emission = values[ALPHA], values[MOVED], values[EMISSION]
-    cost, prior = np.empty(size + 1), np.empty(size)
+    starts, floors = _runs(states)
+    bounds, prior = np.empty(len(floors)), np.empty(size + band.shape[1])
     entry_of = np.zeros(size, np.int64)
     top = 0
     for j in range(size):
@@ -94,66 +94,103 @@ def forward(
         low, high = ends[t], ends[t + 1]
         if high + size >= len(word):
             return t, log_likelihood
-        best = _costs(points[t], states, cost)
-        limit = best + reach
-        for j in range(size):
-            if cost[j] <= limit:
-                word[top] = j
-                top += 1
-        new, priors = word[high:top], moved[high:top]
-        old, weights = word[low:high], alpha[low:high]
 
+        # The plausible words, with their costs in `emission`. Whole lines are ruled out by y.
+        seen, timed = not np.isnan(points[t, 0]), not np.isnan(points[t, 2])
+        x, y = (points[t, 0], points[t, 1]) if seen else (0.0, 0.0)
+        duration = points[t, 2] if timed else 0.0
+        away = states[6, size] + timed * states[5, size] * (duration - states[2, size]) ** 2
+        best = away = away if seen else np.inf
+        nearest = 0
+        for run in range(len(floors)):
+            j = unsigned(starts[run])
+            bounds[run] = seen * (floors[run] + states[4, j] * (y - states[1, j]) ** 2)
+            if bounds[run] < bounds[nearest]:
+                nearest = run
+        for turn in range(-1, len(floors)):
+            run = nearest if turn < 0 else turn
+            limit = best + reach
+            if turn == nearest or bounds[run] > limit:
+                continue
+            down = bounds[run] - seen * floors[run]
+            for j in range(unsigned(starts[run]), unsigned(starts[run + 1])):
+                cost = down + seen * (states[6, j] + states[3, j] * (x - states[0, j]) ** 2)
+                if timed:
+                    cost += states[5, j] * (duration - states[2, j]) ** 2
+                word[unsigned(top)], emission[unsigned(top)] = j, cost
+                top += cost <= limit
+                best = min(best, cost)
+        found, top = top, high
+        for n in range(unsigned(high), unsigned(found)):
+            cost = emission[n]
+            word[unsigned(top)], emission[unsigned(top)] = word[n], cost
+            top += cost <= best + reach
+
+        # Σ_i α(i) A[i, j] for each of them, in `moved`.
+        old, new = range(unsigned(low), unsigned(high)), range(unsigned(high), unsigned(top))
         if opening and t == 0:
-            for n in range(len(new)):
-                priors[n] = before[new[n]]
+            for n in new:
+                moved[n] = before[word[n]]
         elif best_only:
-            for n in range(len(new)):
+            for n in new:
                 value = 0.0
-                for m in range(len(old)):
-                    value = max(value, weights[m] * transitions[old[m], new[n]])
-                priors[n] = value
-        elif len(new) > _DENSE * size:
+                for m in old:
+                    value = max(value, alpha[m] * transitions[word[m], word[n]])
+                moved[n] = value
+        elif len(band) and top - high > _BANDED:
+            everywhere = 0.0
+            for j in range(len(prior)):
+                prior[j] = 0.0
+            for m in old:
+                i, weight = word[m], alpha[m]
+                everywhere += weight * band[i, BAND]
+                for d in range(unsigned(BAND)):
+                    prior[i + d] += weight * band[i, d]
+            for n in new:
+                moved[n] = max(prior[word[n] + BEHIND] + everywhere, 1e-100)
+        elif top - high > _DENSE * size:
             for j in range(size):
                 prior[j] = 0.0
-            for m in range(len(old)):
-                weight, row = weights[m], transitions[old[m]]
+            for m in old:
+                i, weight = word[m], alpha[m]
                 for j in range(size):
-                    prior[j] += weight * row[j]
-            for n in range(len(new)):
-                priors[n] = prior[new[n]]
+                    prior[j] += weight * transitions[i, j]
+            for n in new:
+                moved[n] = prior[word[n]]
         else:
-            for n in range(len(new)):
-                priors[n] = 0.0
-            for m in range(len(old)):
-                weight, row = weights[m], transitions[old[m]]
-                for n in range(len(new)):
-                    priors[n] += weight * row[new[n]]
+            for n in new:
+                moved[n] = 0.0
+            for m in old:
+                i, weight = word[m], alpha[m]
+                for n in new:
+                    moved[n] += weight * transitions[i, word[n]]
 
-        lost = 1.0 if len(new) < size else 0.0
-        for n in range(high, top):
+        lost, total = 1.0, 0.0
+        for n in new:
             lost -= moved[n]
-            emission[n] = np.exp(best - cost[word[n]])
+            emission[n] = np.exp(best - emission[n])
             alpha[n] = moved[n] = moved[n] * emission[n]
-            entry_of[word[n]] = n
-        lost = least * max(lost, 1e-15) if len(new) < size else 0.0
+            total += alpha[n]
+        lost = least * max(lost, 1e-15) if top - high < size else 0.0
 
-        held = np.exp(best - cost[size]) if cost[size] < np.inf else 0.0
+        held = np.exp(best - away) if away < np.inf else 0.0
         if held > 0:
-            for m in range(len(old)):
-                mass, n = held * weights[m], entry_of[old[m]]
-                if n >= high:
-                    alpha[n] = max(alpha[n], mass) if best_only else alpha[n] + mass
+            for n in new:
+                entry_of[word[n]] = n
+            for m in old:
+                mass, entry = held * alpha[m], entry_of[word[m]]
+                if entry >= high:
+                    alpha[entry] = max(alpha[entry], mass) if best_only else alpha[entry] + mass
+                    total += mass
                 elif mass > 0.01 * least:
-                    word[top], alpha[top], moved[top], emission[top] = old[m], mass, 0.0, 0.0
+                    word[top], alpha[top], moved[top], emission[top] = word[m], mass, 0.0, 0.0
                     top += 1
+                    total += mass
                 else:
                     lost += mass
 
-        total = 0.0
-        for n in range(high, top):
-            total += alpha[n]
         scale = 1 / total
-        for n in range(high, top):
+        for n in range(unsigned(high), unsigned(top)):
             alpha[n] *= scale
             moved[n] *= scale
             emission[n] *= scale
@@ -168,6 +205,7 @@ def backward(
     points: Floats,
     states: Floats,
     transitions: Floats,
+    band: Floats,
     beta: Floats,
     opening: bool,
     ends: Ints,
@@ -175,6 +213,7 @@ def backward(
     values: Floats,
     scales: Floats,
     pairs: Floats,
+    band_pairs: Floats,
     first: Floats,
     sums: Floats,
     posterior: Floats,
@@ -183,24 +222,25 @@ def backward(
 
     `beta` holds β by word, and then a bound on β for the words left out. It is updated in place.
     Adds α_{t−1}(i) e_t(j) β_t(j) to `pairs`: times A[i, j], that is the expected transitions.
+    Steps that use the band add it to `band_pairs`, whose last column is the sum over all j.
     Fills `posterior` [step, word] unless it is empty.
     """
     size = len(transitions)
     alpha, moved, emission = values[ALPHA], values[MOVED], values[EMISSION]
-    ahead, spread = np.empty(size), np.empty(size)
+    ahead, spread = np.empty(size), np.empty(size + BAND)
     entry_step = np.full(size, -1)
     error = 0.0
     for t in range(len(points) - 1, -1, -1):
-        low, high, top = ends[t], ends[t + 1], ends[t + 2]
-        new, old, weights = word[high:top], word[low:high], alpha[low:high]
+        high, count = unsigned(ends[t + 1]), unsigned(ends[t + 2] - ends[t + 1])
         x, y, duration = points[t, 0], points[t, 1], points[t, 2]
         held = scales[t, HELD]
         error += scales[t, LOST] * beta[size]
-        away, largest = 0.0, 0.0
-        for n in range(len(new)):
-            j = new[n]
+        away, largest, everywhere = 0.0, 0.0, 0.0
+        for n in range(count):
+            j = word[high + n]
             entry_step[j] = t
             ahead[n] = emission[high + n] * beta[j]
+            everywhere += ahead[n]
             largest = max(largest, ahead[n] + held * beta[j])
             whole, weight = alpha[high + n] * beta[j], moved[high + n] * beta[j]
             away += whole - weight
@@ -222,23 +262,29 @@ def backward(
             break
         beta[size] = largest
 
-        dense = len(new) > _DENSE * size
-        if dense:
-            for j in range(size):
+        banded, dense = len(band) > 0 and count > _BANDED, count > _DENSE * size
+        if banded or dense:
+            for j in range(len(spread)):
                 spread[j] = 0.0
-            for n in range(len(new)):
-                spread[new[n]] = ahead[n]
-        for m in range(len(old)):
-            i, weight, value = old[m], weights[m], 0.0
-            row, counted = transitions[i], pairs[i]
-            if dense:
+            for n in range(count):
+                spread[word[high + n] + banded * BEHIND] = ahead[n]
+        for m in range(unsigned(ends[t]), high):
+            i, weight, value = word[m], alpha[m], 0.0
+            if banded:
+                for d in range(unsigned(BAND)):
+                    value += band[i, d] * spread[i + d]
+                    band_pairs[i, d] += weight * spread[i + d]
+                value = max(value + band[i, BAND] * everywhere, 0.0)
+                band_pairs[i, BAND] += weight * everywhere
+            elif dense:
                 for j in range(size):
-                    value += row[j] * spread[j]
-                    counted[j] += weight * spread[j]
+                    value += transitions[i, j] * spread[j]
+                    pairs[i, j] += weight * spread[j]
             else:
-                for n in range(len(new)):
-                    value += row[new[n]] * ahead[n]
-                    counted[new[n]] += weight * ahead[n]
+                for n in range(count):
+                    j = word[high + n]
+                    value += transitions[i, j] * ahead[n]
+                    pairs[i, j] += weight * ahead[n]
             beta[i] = value + held * beta[i] if entry_step[i] == t else value
     return error
 

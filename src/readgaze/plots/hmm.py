@@ -27,15 +27,21 @@ _LABELS = {
 def plot_transitions(words: pl.DataFrame, transitions: np.ndarray) -> Figure:
     """One text's matrix, on a log scale."""
     figure, (axes,) = new_figure(7.5, 6.5)
+    # Ticks and an automatic layout would take seconds for this many labels.
+    figure.set_layout_engine("none")
+    axes.set_position((0.14, 0.16, 0.71, 0.82))
     image = axes.imshow(
         np.maximum(transitions, 1e-4), norm=LogNorm(1e-4, 1), cmap="Blues", interpolation="nearest"
     )
-    ticks = np.arange(0, len(words), -(-len(words) // _MOST_LABELS))
-    labels = [plain(word[:15]) for word in words["word"].gather(ticks)]
-    axes.set_xticks(ticks, labels, rotation=90, fontsize=6)
-    axes.set_yticks(ticks, labels, fontsize=6)
-    axes.set(xlabel="To", ylabel="From")
-    figure.colorbar(image, ax=axes, shrink=0.6, label="Probability")
+    axes.set(xticks=[], yticks=[])
+    edge = 0.008 * len(words) + 0.5
+    for place in range(0, len(words), -(-len(words) // _MOST_LABELS)):
+        label = plain(words["word"][place][:15])
+        axes.text(-edge, place, label, size=6, ha="right", va="center")
+        axes.text(place, len(words) - 1 + edge, label, size=6, ha="center", va="top", rotation=90)
+    figure.text(0.01, 0.57, "From", rotation=90)
+    figure.text(0.48, 0.01, "To")
+    figure.colorbar(image, cax=figure.add_axes((0.87, 0.3, 0.025, 0.5)), label="Probability")
     return figure
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from readgaze.align.layout import has_boxes
 from readgaze.errors import InputError, check_choice, warn
 from readgaze.events.streams import reading_samples
+from readgaze.hmm.expectation import Inference
 from readgaze.hmm.family import MOST_WORDS, Family, standardised
 from readgaze.hmm.observations import LEVELS, Observations, observe
 from readgaze.hmm.options import Stopping
@@ -24,6 +25,7 @@ from readgaze.workflows.inputs import with_assignment, with_fixations
 MOST_WORDS_TO_SET = 1_000_000
 _DRIFT_WINDOW = 9
 _SURE_OF_LINES = 0.9
+_TOO_NOISY = 0.45
 
 
 def observed(
@@ -102,6 +104,23 @@ def about(seen: Observations) -> str:
     )
 
 
+def cautions(inference: Inference) -> list[str]:
+    """Warn of gaze too noisy to tell the words, and return the warning for the summary."""
+    if inference.noise is None:
+        return []
+    noise = float(np.sqrt(np.median(inference.noise.variance[:, 1])))
+    height = inference.seen.words.select((pl.col("bottom") - pl.col("top")).median()).item()
+    if noise < _TOO_NOISY * height:
+        return []
+    message = (
+        f"The gaze is too noisy to be sure of the line: {noise:.0f} px, on words {height:.0f} px "
+        "high. Rates and dwell times then reflect the tracker as well as the reading, and the "
+        "intervals are too narrow."
+    )
+    warn(message)
+    return [message]
+
+
 def warn_unless(converged: bool, stopping: Stopping) -> None:
     if not converged:
         warn(f"EM had not converged after {stopping.max_iter} iterations. Raise --max-iter.")
@@ -143,7 +162,3 @@ def words_in_boxes(
     elif layout not in (None, Layout()):
         raise InputError("The words have boxes already. Leave out the options for setting text.")
     return Study(words=words).table("words"), texts.files
-
-
-def cautions(inference) -> list[str]:
-    return []

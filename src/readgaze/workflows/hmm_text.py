@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from readgaze.report.page import Section
 
-_HARDEST_PRINTED, _HARDEST_SHOWN, _MATRICES_SHOWN, _TEXTS_SHOWN = 5, 50, 3, 100
+_HARDEST_PRINTED, _HARDEST_SHOWN, _MATRICES_SHOWN, _TEXTS_SHOWN = 5, 50, 2, 100
 _SHADED = {
     "difficulty": ("Dwell time over what length and frequency predict", (0.8, 1.4)),
     "dwell_time": ("Dwell time, ms", (150.0, 450.0)),
