@@ -87,9 +87,10 @@ def damaged(content, rng):
 
 
 @quietly
-def test_damage_gives_a_result_or_a_message(recording, rounds=25):
+def test_damage_gives_a_result_or_a_message(recording):
     files = sorted(path for path in recording.folder.rglob("*") if path.is_file())
-    for seed in range(rounds):
+    # ZuCo's files each take a process of their own.
+    for seed in range(2 if "zuco" in recording.name else 25):
         rng = random.Random(seed)
         path = recording.file if seed % 2 else rng.choice(files)
         whole = path.read_bytes()

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.errors import InputError, import_extra
+from readgaze.errors import import_extra
 from readgaze.formats.areas import WORD_SCHEMA
 from readgaze.formats.files import read_head, stem
+from readgaze.formats.isolation import read_apart
 from readgaze.formats.parts import TRIAL, Job, Part
 
 _NAME = re.compile(r"results([A-Za-z0-9]+)_(\w+)")
@@ -24,19 +25,22 @@ Sentence = tuple[list[dict[str, Any]], np.ndarray, list[np.ndarray]]
 
 
 def read_zuco(job: Job) -> Part:
-    name = _NAME.fullmatch(stem(job.path))
-    reader, task = name.groups() if name else (stem(job.path), "sentence")
-    newer = read_head(job.path).startswith(b"MATLAB 7.3")
-    try:
-        sentences = list(_from_hdf5(job.path) if newer else _from_matlab(job.path))
-        part = _part(job.path, reader, task, sentences)
-    except InputError:
-        raise
-    except Exception as error:  # Both libraries raise many kinds on a damaged file.
-        raise InputError(
-            f"{job.path} is damaged, or is not a ZuCo results file with sentenceData "
-            f"({type(error).__name__}: {error})."
-        ) from None
+    if _is_hdf5(job.path):
+        import_extra("h5py", "zuco")
+    failure = f"{job.path} is damaged, or is not a ZuCo results file with sentenceData."
+    return read_apart(_read, job.path, failure)
+
+
+def _is_hdf5(path: Path) -> bool:
+    return read_head(path).startswith(b"MATLAB 7.3")
+
+
+def _read(path: Path) -> Part:
+    name = _NAME.fullmatch(stem(path))
+    reader, task = name.groups() if name else (stem(path), "sentence")
+    part = _part(
+        path, reader, task, list(_from_hdf5(path) if _is_hdf5(path) else _from_matlab(path))
+    )
     part.named_after_file = name is None
     return part
 

@@ -1,44 +1,29 @@
-"""EyeLink EDF files, through eyelinkio. Run as a module, this unpacks one into arrays."""
+"""EyeLink EDF files, through eyelinkio."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from readgaze.errors import InputError, import_extra
+from readgaze.errors import import_extra
 from readgaze.formats.eyelink.recording import Blink, Block, Fixation, Recording
 from readgaze.formats.eyelink.trials import recording_part
 from readgaze.formats.files import read_bytes
+from readgaze.formats.isolation import read_apart
 from readgaze.formats.parts import Job, Part
 
 _EYES = ("left", "right")
 _MISSING = 1e7
-_SECONDS_ALLOWED, _BYTES_PER_SECOND = 60, 100_000
 
 
 def read_edf(job: Job) -> Part:
     import_extra("eyelinkio", "edf")
-    # The vendor's library prints, takes only ASCII paths, and can crash on a damaged file.
-    with tempfile.TemporaryDirectory() as folder:
-        copy, arrays = Path(folder, "recording.edf"), Path(folder, "recording.npz")
-        size = copy.write_bytes(read_bytes(job.path)[0])
-        try:
-            subprocess.run(
-                [sys.executable, "-P", "-m", __name__, str(copy), str(arrays)],
-                capture_output=True,
-                check=True,
-                timeout=_SECONDS_ALLOWED + size / _BYTES_PER_SECOND,
-            )
-        except subprocess.SubprocessError:
-            raise InputError(
-                f"eyelinkio cannot read {job.path}: it is damaged, has no samples, or changes its "
-                "eye or rate. Convert it with SR Research's edf2asc, and give the ASC file."
-            ) from None
-        with np.load(arrays) as saved:
-            recording = _recording(job.path, dict(saved))
+    failure = (
+        f"eyelinkio cannot read {job.path}: it is damaged, has no samples, or changes its eye or "
+        "rate. Convert it with SR Research's edf2asc, and give the ASC file."
+    )
+    recording = _recording(job.path, read_apart(_unpack, job.path, failure))
     part = recording_part(recording, job, "EyeLink EDF")
     part.notes.append("Times from an EDF file leave out the pauses between recordings.")
     if part.shown is not None and not part.other_sources:
@@ -59,7 +44,7 @@ def _recording(path: Path, saved: dict[str, Any]) -> Recording:
     # eyelinkio joins the blocks. The tracker opens each with this message.
     starts = [m for m in recording.messages if m.text.startswith("!MODE RECORD")]
     firsts = [*np.searchsorted(time, [m.time for m in starts]).tolist(), len(time)]
-    rows = dict(zip(saved["fields"].tolist(), saved["samples"], strict=True))
+    rows = dict(zip(saved["fields"], saved["samples"], strict=True))
     eye = str(saved["eye"]).lower().removesuffix("_eye")
     suffixes = {eye: ""} if eye in _EYES else {name: f"_{name}" for name in _EYES}
     for start, first, stop in zip(starts, firsts, firsts[1:], strict=False):
@@ -91,12 +76,12 @@ def _events(saved: dict[str, Any], kind: str, block: Block) -> list[tuple[Any, .
     ]
 
 
-def _unpack(source: str, target: str) -> None:
-    edf = import_extra("eyelinkio", "edf").read_edf(source)
+def _unpack(path: Path) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        # The library takes only paths in ASCII.
+        copy = Path(folder, "recording.edf")
+        copy.write_bytes(read_bytes(path)[0])
+        edf = import_extra("eyelinkio", "edf").read_edf(copy)
     info = edf["info"]
     details = {"rate": info["sfreq"], "eye": info["eye"], "fields": info["sample_fields"]}
-    np.savez(target, times=edf["times"], samples=edf["samples"], **details, **edf["discrete"])
-
-
-if __name__ == "__main__":
-    _unpack(*sys.argv[1:])
+    return {"times": edf["times"], "samples": edf["samples"], **details, **edf["discrete"]}
