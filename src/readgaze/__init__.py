@@ -34,6 +34,12 @@ _MODULE_OF = {
     "Layout": "text.screen",
     "predict": "workflows.predict",
     "ReadingModel": "prediction.model",
+    "evaluate_states": "workflows.states_evaluate",
+    "train_states": "workflows.states_train",
+    "predict_states": "workflows.states_predict",
+    "state_features": "workflows.states_features",
+    "GazeFeatures": "workflows.states_transformer",
+    "load_state_model": "states.storage",
 }
 
 __all__ = list(_MODULE_OF)

@@ -11,6 +11,7 @@ from readgaze.cli.convert import convert
 from readgaze.cli.hmm import hmm
 from readgaze.cli.predict import predict
 from readgaze.cli.skips import skips
+from readgaze.cli.states import states
 from readgaze.cli.terminal import reporting_to_terminal
 from readgaze.errors import InputError
 from readgaze.parallel import workers
@@ -35,6 +36,7 @@ app.command(convert)
 app.command(analyze)
 app.command(skips)
 app.command(hmm)
+app.command(states)
 app.command(predict)
 
 

@@ -1,0 +1,68 @@
+"""What the states commands share: gaze and a task from a study, and the sentences about them."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from readgaze.errors import warn
+from readgaze.measures.summaries import check_trial_texts
+from readgaze.states.cautions import cautions
+from readgaze.states.gaze import Gaze, gaze_of
+from readgaze.states.options import FeatureOptions, TargetOptions
+from readgaze.states.targets import Task, check_columns, make_task
+from readgaze.study.checks import cast_column
+from readgaze.study.schema import NUMBER, TRIAL_KEYS
+from readgaze.study.study import Study
+from readgaze.workflows.inputs import with_assignment
+
+_MANY_WITHOUT_WORDS = 0.1
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[TargetOptions, FeatureOptions]:
+    of_target = {field.name for field in fields(TargetOptions)}
+    return (
+        TargetOptions(**{name: value for name, value in options.items() if name in of_target}),
+        FeatureOptions(**{name: value for name, value in options.items() if name not in of_target}),
+    )
+
+
+def gaze_in(study: Study, options: FeatureOptions) -> Gaze:
+    """The study's gaze, from its fixations or samples if it has any, and else from its measures."""
+    check_trial_texts(study)
+    words = study.table("words", *options.properties, needed_for="the features of reading")
+    if options.properties:
+        numbers = (cast_column(words[name], NUMBER, "words") for name in options.properties)
+        study = study.replace(words=words.with_columns(numbers))
+    if study.measures is None or study.fixations is not None or study.samples is not None:
+        # A webcam's lines are unsure, but its best guess still tells reading from searching.
+        study = with_assignment(study, min_quality=0)
+    gaze = gaze_of(study, options.language, options.properties)
+    missing = study.all_trials().join(gaze.trials, on=TRIAL_KEYS, how="anti", maintain_order="left")
+    if len(missing):
+        reader, trial, _ = missing.row(0)
+        warn(
+            f"{len(missing):,} trials have no gaze, or no words, and so no features; the first is "
+            f"trial {trial} of reader {reader}."
+        )
+    wordless = len(gaze.trials) - gaze.readings["trial"].n_unique()
+    if wordless > _MANY_WITHOUT_WORDS * len(gaze.trials):
+        warn(
+            f"{wordless:,} of {len(gaze.trials):,} trials have no fixation on a word, and so few "
+            "features. If `readgaze analyze` was too unsure to align them, give the recording "
+            "itself, or analyze it with --min-quality 0."
+        )
+    return gaze
+
+
+def task_in(
+    study: Study, target: str, options: TargetOptions, features: FeatureOptions
+) -> tuple[Task, list[str]]:
+    """The task, and sentences that describe it and warn of its confounds."""
+    check_columns(study, target, options)
+    task = make_task(study, gaze_in(study, features), target, options, features)
+    readers = task.units.table["reader"].filter(task.labelled).n_unique()
+    about = f"Target: {task.target}, from {task.labelled.sum():,} {features.noun}s"
+    about += "" if features.unit == "reader" else f" of {readers:,} readers"
+    if options.within is not None:
+        about += f", with one model for each {options.within} ({', '.join(task.parts)})"
+    return task, [f"{about}.", *cautions(task)]

@@ -1,0 +1,30 @@
+"""`readgaze states train`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from readgaze.formats.output import output_file
+from readgaze.states.model import StateModel
+from readgaze.states.storage import save_state_model
+from readgaze.workflows.inputs import Source, as_study
+from readgaze.workflows.states_common import split_options, task_in
+
+
+def train_states(
+    source: Source, *, target: str, out: str | Path | None = None, **options: Any
+) -> StateModel:
+    """Train a model that predicts `target` from gaze.
+
+    `target` is a column of `trials` or `readers`, or "fatigue" for the first against the last third
+    of each reader's trials. `options` are those of `TargetOptions` and `FeatureOptions`, such as
+    within="task" or block=5.
+    """
+    of_target, of_features = split_options(options)
+    study = as_study(source)
+    with nullcontext() if out is None else output_file(out, inputs=study.sources) as path:
+        task, notes = task_in(study, target, of_target, of_features)
+        model = StateModel.fit(task, of_features, tuple(notes))
+        if path is not None:
+            save_state_model(model, path)
+    return model
