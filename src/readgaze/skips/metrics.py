@@ -97,29 +97,35 @@ class Resampler:
 
     def mean(self, values: np.ndarray, weights: Floats | None = None) -> Estimate:
         """Σ values / Σ weights; by default each word weighs 1."""
-        return self._estimate(self._sums(values) / self._sums(weights))
+        return self.estimate(self._sums(values) / self._sums(weights))
 
     def similarity(self, divergence: Floats) -> Estimate:
-        return self._estimate(self._similarities(divergence))
+        return self.estimate(self._similarities(divergence))
 
     def similarity_change(self, divergence: Floats, reference: Floats) -> Estimate:
         """One model's similarity less another's, both on the same resamples."""
-        return self._estimate(self._similarities(divergence) - self._similarities(reference))
+        return self.estimate(self._similarities(divergence) - self._similarities(reference))
 
     def _similarities(self, divergence: Floats) -> Floats:
         return np.exp(-self._sums(divergence) / self._sums(None))
 
     def correlation(self, x: Floats, y: Floats) -> Estimate:
+        return self.estimate(self.correlations(x, y))
+
+    def correlations(self, x: Floats, y: Floats) -> Floats:
         x, y, n = x - x.mean(), y - y.mean(), self._sums(None)
 
         def covariance(a: Floats, b: Floats) -> Floats:
             return self._sums(a * b) - self._sums(a) * self._sums(b) / n
 
         with np.errstate(invalid="ignore", divide="ignore"):
-            return self._estimate(covariance(x, y) / np.sqrt(covariance(x, x) * covariance(y, y)))
+            return covariance(x, y) / np.sqrt(covariance(x, x) * covariance(y, y))
 
     def auroc(self, skips: Floats, readings: Floats, p: Floats) -> Estimate:
-        """The value is exact. The resamples rank words in 256 bins, and are centred on it."""
+        return self.estimate(self.aurocs(skips, readings, p))
+
+    def aurocs(self, skips: Floats, readings: Floats, p: Floats) -> Floats:
+        """The sample's is exact. The resamples rank words in 256 bins, and are centred on it."""
         edges = np.quantile(p, np.arange(1, _RANK_BINS) / _RANK_BINS)
         cell = self._document * _RANK_BINS + np.searchsorted(edges, p)
         tables = (
@@ -127,12 +133,13 @@ class Resampler:
             for counts in (skips, readings - skips)
         )
         binned = _ranked_auroc(*(self._draws @ table for table in tables))
-        return self._estimate(np.clip(binned - binned[0] + auroc(skips, readings, p), 0, 1))
+        return np.clip(binned - binned[0] + auroc(skips, readings, p), 0, 1)
 
     def _sums(self, values: np.ndarray | None) -> np.ndarray:
         return self._draws @ np.bincount(self._document, values)
 
-    def _estimate(self, scores: Floats) -> Estimate:
+    def estimate(self, scores: Floats) -> Estimate:
+        """From the sample's score followed by each resample's, as the plural methods give them."""
         if not np.isfinite(scores[0]):
             return Estimate(None)
         if self.count < FEWEST_RESAMPLED:
