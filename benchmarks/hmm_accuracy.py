@@ -185,7 +185,7 @@ def reliability():
         ],
     )
 
-    measured = readgaze.analyze(readgaze.read(DATA / "provo"), method="keep").study.measures
+    measured = readgaze.analyze(readgaze.read(DATA / "provo"), align="keep").study.measures
     means = measured.group_by("text", "word_index").agg(
         pl.col("skipped", "gaze_duration", "regression_out").mean()
     )

@@ -124,13 +124,14 @@ class Design:
         for index, term in enumerate(terms.values()):
             self.move_terms[:, :-1, index] = term * near
         self.move_terms[:, -1, -1] = 1
+        self.name_parts([*terms, "far"], family.properties)
 
-        def linear(name: str) -> list[str]:
-            return [name, *(f"{name}_{what}" for what in family.properties)]
-
-        stay, moves = linear("stay"), [*terms, "far"]
-        durations = [*linear("duration"), "duration_spread"] if family.step is None else []
-        self.names = [*stay, *moves, *durations]
+    def name_parts(self, moves: list[str], word_terms: list[str]) -> None:
+        """Set the `names` of θ, and the slices of it that belong to staying, moves and duration."""
+        stay, duration = (
+            [part, *(f"{part}_{term}" for term in word_terms)] for part in ("stay", "duration")
+        )
+        self.names = [*stay, *moves, *([] if self.family.step else [*duration, "duration_spread"])]
         self.stay = slice(0, len(stay))
         self.moves = slice(len(stay), len(stay) + len(moves))
         self.duration = slice(self.moves.stop, len(self.names) - 1)

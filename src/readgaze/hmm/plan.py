@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from readgaze.hmm.family import Chain, Design, Family, property_values
+from readgaze.hmm.family import Chain, Family, property_values
 from readgaze.hmm.observations import observe
 from readgaze.hmm.options import Stopping, Tracker
 from readgaze.hmm.reader import ReaderModel
 from readgaze.hmm.shrinkage import odds_and_shares
-from readgaze.hmm.simulate import PAPER_STEP, Course, family_course, paper_course, simulate_courses
+from readgaze.hmm.simulate import PAPER_STEP, Course, family_courses, paper_course, simulate_courses
 from readgaze.hmm.text import fit_texts
 from readgaze.parallel import parallel_map
 from readgaze.study.arrays import Floats
@@ -29,8 +29,7 @@ def reading_course(
     words: pl.DataFrame, model: ReaderModel, random: np.random.Generator, steps: int | None
 ) -> Course:
     """Samples of the average reader, on a text whose words each have quirks of their own."""
-    design = Design(words, model.family, property_values(words, model.family))
-    usual = family_course(model, design, model.mean, 0)
+    usual = family_courses(model, words, property_values(words, model.family))(model.mean)
     odds, shares = odds_and_shares(usual.chain)
     assert usual.chain.log_duration is not None
     dwell = (1 + odds) * random.lognormal(usual.chain.log_duration, _OWN_DWELL)
@@ -100,7 +99,7 @@ def summarised(runs: pl.DataFrame) -> pl.DataFrame:
 
 
 def readers_needed(errors: pl.DataFrame, precision: float) -> pl.DataFrame:
-    """For each model and noise, the fewest readers that reach `precision`; null if none tried do."""
+    """By model and noise, the fewest readers that reach `precision`; null if none tried do."""
     rows = []
     for (model, noise), curve in errors.group_by("model", "noise", maintain_order=True):
         readers = curve["readers"].to_numpy()

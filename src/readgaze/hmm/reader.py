@@ -97,7 +97,7 @@ def fit_readers(
         theta, at, group = fit_theta(design, counts, theta, group, learn_group=known is None)
     covariance = posterior_covariance(at.information, group)
     model = known or ReaderModel(
-        *(family, tuple(design.names), group.mean, _between(theta, covariance, group)),
+        *(family, tuple(design.names), group.mean, population(theta, covariance, group)),
         *(pooled.start_rate, pooled.ending),
     )
     return ReaderFit(model, units, theta, covariance, design, counts, inference, converged)
@@ -115,7 +115,7 @@ def _units(labels: pl.DataFrame, steps: Ints) -> tuple[pl.DataFrame, Ints]:
     return units, unit.to_numpy().astype(np.int64)
 
 
-def _between(theta: Floats, covariance: Floats, group: Group) -> Floats:
+def population(theta: Floats, covariance: Floats, group: Group) -> Floats:
     """The group's variances, with the correlations that the units' estimates show."""
     deviations = theta - group.mean
     scatter = deviations.T @ deviations + np.diag(np.einsum("uaa->a", covariance))
@@ -123,14 +123,16 @@ def _between(theta: Floats, covariance: Floats, group: Group) -> Floats:
     return scatter * np.outer(scale, scale)
 
 
-def count_words(seen: Observations, design: Design, unit: Ints, place: Ints) -> Counts:
-    """The counts of fixations whose words are known, for all trials at once."""
+def count_words(seen: Observations, design: Design, unit: Ints, state: Ints) -> Counts:
+    """The counts of assigned fixations. `state` is each one's row within its text's design."""
+    place = seen.word
+    assert place is not None
     trial = np.repeat(np.arange(len(unit)), np.diff(seen.offsets))
     on_text = place >= 0
     linked = np.append(on_text[1:] & (np.diff(trial) == 0), False)[on_text]
     distance = np.append(np.diff(place), 0)[on_text]
-    word = (design.offsets[seen.text][trial] + place)[on_text]
-    keys, row = np.unique(unit[trial[on_text]] * len(design.words) + word, return_inverse=True)
+    word = (design.offsets[seen.text][trial] + state)[on_text]
+    keys, row = np.unique(unit[trial[on_text]] * len(design.place) + word, return_inverse=True)
 
     kinds, moved = design.possible.shape[1], linked & (distance != 0)
     moves = np.bincount(
@@ -139,7 +141,7 @@ def count_words(seen: Observations, design: Design, unit: Ints, place: Ints) -> 
     log_duration = seen.points[on_text, 2]
     powers = np.column_stack([np.isfinite(log_duration), log_duration, log_duration**2])
     return Counts(
-        *np.divmod(keys, len(design.words)),
+        *np.divmod(keys, len(design.place)),
         np.bincount(row, linked & (distance == 0), len(keys)),
         moves.reshape(-1, kinds).astype(float),
         sum_by(row, np.nan_to_num(powers), len(keys)),

@@ -42,16 +42,20 @@ class Course:
     """Milliseconds a step, if the steps are samples."""
     steps: int | None = None
     """The paper's setting: this many steps, with the gaze on the words' centres."""
+    successors: Ints | None = None
+    """If given, the state that each column of the transitions leads to; the first is a stay. A
+    word may then have several states in a row."""
 
     def path(self, random: np.random.Generator) -> Ints:
-        cumulative = np.cumsum(self.chain.transitions, axis=1)
+        transitions, dense = self.chain.transitions, self.successors is None
         most = 1 - min((self.step or _USUAL_FIXATION) / _LONGEST_LAST_VISIT, 1)
-        alpha = np.minimum(self.chain.transitions.diagonal(), most)
+        alpha = np.minimum(transitions.diagonal() if dense else transitions[:, 0], most)
         # An end that can come at any step leaves the transitions of the other steps as they are.
         hazard = self.ending * (1 - alpha) / (1 - self.ending * alpha)
         limit = self.steps or int(_MOST_VISITS_PER_WORD * (1 / (1 - alpha)).sum())
         first = np.searchsorted(np.cumsum(self.chain.start)[:-1], random.random())
-        return walk(first, cumulative, hazard, limit, random)
+        successors = np.empty((0, 0), np.int64) if self.successors is None else self.successors
+        return walk(first, np.cumsum(transitions, axis=1), successors, hazard, limit, random)
 
 
 def paper_course(
@@ -65,10 +69,19 @@ def paper_course(
     return Course(chain, np.zeros(words), PAPER_STEP, steps)
 
 
-def family_course(model: ReaderModel, design: Design, theta: Floats, text: int) -> Course:
-    words = design.offsets[text + 1] - design.offsets[text]
-    chain = design.chain(theta, text, geometric_start(words, model.start_rate))
-    return Course(chain, ending_of(words, model.ending), model.family.step)
+CoursesOn = Callable[[ReaderModel, pl.DataFrame, Floats], Callable[[Floats], Course]]
+"""From a model, one text's words and their property values, to the course for any θ."""
+
+
+def family_courses(
+    model: ReaderModel, words: pl.DataFrame, values: Floats
+) -> Callable[[Floats], Course]:
+    design = Design(words, model.family, values)
+    start, ending = (
+        geometric_start(len(words), model.start_rate),
+        ending_of(len(words), model.ending),
+    )
+    return lambda theta: Course(design.chain(theta, 0, start), ending, model.family.step)
 
 
 def draw_theta(model: ReaderModel, readers: int, seed: int) -> Floats:
@@ -86,6 +99,7 @@ def simulate_readers(
     *,
     seed: int = 0,
     language: str | None = None,
+    courses_on: CoursesOn = family_courses,
 ) -> Study:
     """New readers from the model's population; the `readers` table has their true θ."""
     _check(words, readers, tracker, seed)
@@ -95,8 +109,8 @@ def simulate_readers(
 
     def courses(text: int) -> Callable[[int], Course]:
         rows = slice(offsets[text], offsets[text + 1])
-        design = Design(words[rows], model.family, values[rows])
-        return lambda reader: family_course(model, design, theta[reader], 0)
+        course_of = courses_on(model, words[rows], values[rows])
+        return lambda reader: course_of(theta[reader])
 
     study = _simulate(words, courses, readers, tracker, seed)
     truth = pl.DataFrame(theta, [f"true_{name}" for name in model.names], orient="row")
@@ -184,13 +198,14 @@ def _simulate(
 def _read(
     course: Course, boxes: Floats, character_width: float, random: np.random.Generator
 ) -> Reading:
-    word, chain = course.path(random), course.chain
+    state, chain = course.path(random), course.chain
+    word = state // (len(chain.start) // len(boxes))
     if course.step is not None:
         begins = np.flatnonzero(np.diff(word, prepend=-1))
         word, duration = word[begins], np.diff(begins, append=len(word)) * course.step
     else:
         assert chain.log_duration is not None
-        duration = random.lognormal(chain.log_duration[word], chain.duration_spread)
+        duration = random.lognormal(chain.log_duration[state], chain.duration_spread)
         duration = np.maximum(duration, _SHORTEST_FIXATION).round()
     left, top, right, bottom = boxes[word].T
     landing = 0.5 if course.steps else random.beta(2, 2, len(word))

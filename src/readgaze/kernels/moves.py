@@ -67,11 +67,17 @@ def add_softmax_derivatives(
 
 @kernel
 def walk(
-    first: int, cumulative: Floats, ending: Floats, limit: int, random: np.random.Generator
+    first: int,
+    cumulative: Floats,
+    successors: Ints,
+    ending: Floats,
+    limit: int,
+    random: np.random.Generator,
 ) -> Ints:
     """A path of at most `limit` words. After a step on word i it ends with probability ending[i].
 
-    `cumulative` holds the running sums of each row of transitions.
+    `cumulative` holds the running sums of each row of transitions. Its columns lead to the
+    `successors`, or if that is empty, to the words in order.
     """
     path = np.empty(limit, np.int64)
     word = first
@@ -80,14 +86,14 @@ def walk(
         if ending[word] > 0 and random.random() < ending[word]:
             return path[: step + 1]
         draw = random.random()
-        low, high = 0, len(ending) - 1
+        low, high = 0, cumulative.shape[1] - 1
         while low < high:
             middle = (low + high) // 2
             if cumulative[word, middle] > draw:
                 high = middle
             else:
                 low = middle + 1
-        word = low
+        word = successors[word, low] if len(successors) else low
     return path
 
 
