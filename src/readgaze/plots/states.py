@@ -1,5 +1,7 @@
 """Figures for models of a reader's state."""
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -41,9 +43,9 @@ def plot_predictions(target: Target, outcome: Outcome) -> Figure:
     calibration = outcome.calibration
     curves = calibration.partition_by("class") if target.classes else [calibration]
     for curve in curves:
-        predicted, observed, labels = (curve[name] for name in ("predicted", "observed", "labels"))
+        predicted, observed, labels = curve.select("predicted", "observed", "labels").to_numpy().T
         (line,) = right.plot(predicted, observed, linewidth=1)
-        sizes = 8 + 90 * labels.to_numpy() / calibration["labels"].to_numpy().max()
+        sizes = 8 + 90 * labels / calibration["labels"].to_numpy().max()
         right.scatter(predicted, observed, sizes, color=line.get_color(), clip_on=False)
     if target.classes:
         _legend(right, [curve["class"][0] for curve in curves], "upper left")
@@ -61,7 +63,7 @@ def _roc(axes: Axes, target: Target, outcome: Outcome) -> None:
         curves = {MODELS[model]: (1, model) for model in ("gaze", "summaries", "text")}
         title = f"ROC for {target.classes[1]}"
     else:
-        present = np.flatnonzero(outcome.labels.any(axis=0))
+        present = np.flatnonzero(outcome.labels.any(axis=0)).tolist()
         curves = {target.classes[index]: (index, "gaze") for index in present}
         title = "ROC of the gaze model, each class against the rest"
     for index, model in curves.values():
@@ -72,7 +74,7 @@ def _roc(axes: Axes, target: Target, outcome: Outcome) -> None:
     axes.set_title(plain(title), fontsize=10)
 
 
-def _legend(axes: Axes, labels: list[str], where: str) -> None:
+def _legend(axes: Axes, labels: list[str], where: Literal["upper left", "lower right"]) -> None:
     axes.legend(axes.lines, list(map(plain, labels)), frameon=False, fontsize=9, loc=where)
 
 

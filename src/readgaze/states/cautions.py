@@ -36,8 +36,8 @@ def cautions(task: Task) -> list[str]:
             )
         elif by_text > _MOSTLY_THE_TEXT:
             found.append(
-                f"The text alone decides {by_text:.0%} of the variance of {target.name}{where}, and "
-                "gaze differs between texts. Trust only a split by texts or by both."
+                f"The text alone decides {by_text:.0%} of the variance of {target.name}{where}, "
+                "and gaze differs between texts. Trust only a split by texts or by both."
             )
         if target.level == "added" and _strongest(labels, order[part]) > _FOLLOWS_ORDER:
             found.append(

@@ -14,7 +14,7 @@ from readgaze.states.options import Protocol
 from readgaze.states.scores import Scores, calibration_table, permuted_scores, score
 from readgaze.states.splits import make_folds, permutations
 from readgaze.states.targets import Task
-from readgaze.states.units import READER_LEVEL, Units
+from readgaze.states.units import feature_of
 from readgaze.study.arrays import Floats
 
 _SITTING_PARTS = 10
@@ -77,7 +77,7 @@ def _outcome(task: Task, tested: dict[int, Tested], sources: np.ndarray, seed: i
         prediction_columns(target, labels)["prediction"].alias("observed"),
         *prediction_columns(target, predicted["gaze"]),
     )
-    # The shares add up to the gaze scores' covariance with the held-out labels, over their variance.
+    # Contributions add up to the covariance of held-out scores and labels, over their variance.
     variation = ((labels - labels.mean(axis=0)) ** 2).sum() / (2 if len(target.classes) == 2 else 1)
     weight = pl.col("weight")
     importance = (
@@ -91,7 +91,7 @@ def _outcome(task: Task, tested: dict[int, Tested], sources: np.ndarray, seed: i
         )
         .sort("contribution", descending=True, maintain_order=True)
     )
-    families = [family_of(name.removeprefix(READER_LEVEL)) for name in importance["feature"]]
+    families = [family_of(feature_of(name)) for name in importance["feature"]]
     importance.insert_column(1, pl.Series("family", families))
     return Outcome(
         score(labels, predicted, permutation, task.units.reader[units], seed),
@@ -109,7 +109,7 @@ def _sitting(task: Task, crossed: list[Crossed]) -> pl.DataFrame:
     trials = task.gaze.trials.select("id").join(
         features, on="id", how="left", maintain_order="left"
     )
-    units: Units = task.units
+    units = task.units
     relative = centred(trials.drop("id").to_numpy(), units.sitting[units.of_trial])
     keys = units.table.select("reader", "within")[units.of_trial]
     parts = min(_SITTING_PARTS, int(np.median(keys.group_by(pl.all()).len()["len"].to_numpy())))

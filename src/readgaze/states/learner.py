@@ -11,7 +11,7 @@ import polars as pl
 
 from readgaze.errors import InputError
 from readgaze.states.features import family_of
-from readgaze.states.units import READER_LEVEL
+from readgaze.states.units import feature_of
 from readgaze.study.arrays import Floats, Ints
 from readgaze.study.splits import folds
 
@@ -26,7 +26,7 @@ _SHARPNESS = (0.5, 10.0)
 
 
 def scales_of(names: list[str]) -> Floats:
-    ordinary = [family_of(name.removeprefix(READER_LEVEL)) == "summary" for name in names]
+    ordinary = [family_of(feature_of(name)) == "summary" for name in names]
     return np.where(ordinary, 1, _MINOR_SCALE)
 
 

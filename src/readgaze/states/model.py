@@ -13,6 +13,7 @@ from readgaze.states.options import FeatureOptions
 from readgaze.states.targets import Target, Task
 from readgaze.states.units import Units, input_names
 from readgaze.study.arrays import Floats
+from readgaze.study.schema import TRIAL_KEYS
 
 # By construction 2% of the training values lie outside the scaler's limits.
 _UNFAMILIAR = 0.25
@@ -66,7 +67,7 @@ class StateModel:
                 f"{strange:,} trials get no prediction: the model knows {target.within} only as "
                 f"{', '.join(self.linears)}."
             )
-        if alone := (~usable)[units.of_trial].sum():
+        if alone := np.count_nonzero(~np.take(usable, units.of_trial)):
             warn(
                 f"{alone:,} trials get no prediction: early and late are relative to a reader's "
                 f"own level, which takes two {self.options.noun}s or more."
@@ -77,8 +78,8 @@ class StateModel:
                 "outside the range that the model was trained on. Another tracker, task or "
                 "population would do that, and the predictions may mean little."
             )
-        keys = units.table.select("^block$").with_columns(prediction_columns(target, predicted))
-        return keys[units.of_trial]
+        table = units.table.hstack(prediction_columns(target, predicted))
+        return table.drop(*TRIAL_KEYS, "within", strict=False)[units.of_trial]
 
     def _check(self, gaze: Gaze, features: Floats) -> None:
         if self.norms.scanpaths is not None and gaze.path is None:

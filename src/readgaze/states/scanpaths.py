@@ -1,4 +1,4 @@
-"""Features from the two hidden Markov models: a trial's θ, and how it surprises its text's model."""
+"""Features from the hidden Markov models: a trial's θ, and how it surprises its text's model."""
 
 from dataclasses import dataclass
 

@@ -58,7 +58,7 @@ def _balanced_readers(task: Task, protocol: Protocol) -> Ints:
     for part in task.parts.values():
         deviations = np.where(part[:, None], task.labels - task.labels[part].mean(axis=0), 0)
         sums = sum_by(task.units.reader, deviations, readers.n_unique())
-        excess.append(sums / max(np.linalg.norm(sums), 1e-6))
+        excess.append(sums / np.maximum(np.linalg.norm(sums), 1e-6))
     distinct, of_reader = readers.unique().sort(), np.hstack(excess)
 
     def unevenness(deal: Ints) -> float:

@@ -15,7 +15,7 @@ Level = Literal["ignored", "added", "removed"]
 
 WHOLE_STUDY = ""
 """The value of `within` when no column is named."""
-READER_LEVEL = "reader_"
+_ADDED = ("relative_", "reader_")
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,16 @@ class Units:
         if level == "removed":
             return centred(values, self.sitting)
         if level == "added":
-            return np.hstack([values, group_means(values, self.reader)[self.reader]])
+            # The difference is an input too: where readers differ much, ridge would not find it.
+            own = group_means(values, self.reader)[self.reader]
+            return np.hstack([values, centred(values, self.reader), own])
         return values
 
 
 def input_names(features: list[str], level: Level) -> list[str]:
-    return features + [READER_LEVEL + name for name in features if level == "added"]
+    prefixes = ("", *_ADDED) if level == "added" else ("",)
+    return [prefix + name for prefix in prefixes for name in features]
+
+
+def feature_of(input_name: str) -> str:
+    return input_name.partition("_")[2] if input_name.startswith(_ADDED) else input_name

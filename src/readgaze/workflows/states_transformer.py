@@ -1,6 +1,7 @@
 """The features of reading as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,14 @@ class GazeFeatures(TransformerMixin, BaseEstimator):
         self.properties = properties
         self.language = language
 
+    @cached_property
+    def _derived(self) -> dict[object, tuple[Source, Study, Gaze]]:
+        return {}
+
     def __sklearn_clone__(self) -> "GazeFeatures":
         # Clones share the study and what is derived from it, so that folds do not align it again.
         clone = type(self)(**self.get_params(deep=False))
-        vars(clone)["_derived"] = vars(self).setdefault("_derived", {})
+        clone._derived = self._derived
         return clone
 
     def fit(self, X: Any, y: object = None) -> "GazeFeatures":
@@ -99,7 +104,7 @@ class GazeFeatures(TransformerMixin, BaseEstimator):
         else:
             study, gaze = self._own_gaze(options)
         units = Units.of(gaze.trials, options)
-        trials = gaze.trials.with_columns(units.table.select("^block$")[units.of_trial])
+        trials = gaze.trials.with_columns(units.table[units.of_trial])
         if isinstance(X, Study):
             X = units.table if self.block or study.trials is None else study.trials
         rows = as_polars(X, "X")
@@ -120,7 +125,7 @@ class GazeFeatures(TransformerMixin, BaseEstimator):
     def _own_gaze(self, options: FeatureOptions) -> tuple[Study, Gaze]:
         if self.study is None:
             raise InputError("X names trials, so give GazeFeatures the study that they are from.")
-        derived, key = vars(self).setdefault("_derived", {}), (options.properties, options.language)
+        derived, key = self._derived, (options.properties, options.language)
         if key not in derived or derived[key][0] is not self.study:
             study = as_study(self.study)
             derived[key] = self.study, study, gaze_in(study, options)

@@ -1,0 +1,92 @@
+"""How well gaze predicts a reader's state, on new readers, and how long each evaluation takes.
+
+python benchmarks/states_accuracy.py [--more]
+"""
+
+import argparse
+import time
+
+import numpy as np
+from common import DATA, hardware, print_table
+from sklearn.metrics import roc_auc_score
+
+import readgaze
+from readgaze.study.splits import folds
+
+FATIGUE = {"target": "fatigue"}
+DYSLEXIA = {"target": "group", "classes": "typical,dyslexic", "language": "da"}
+TASKS = [
+    ("Late against early", "provo", FATIGUE),
+    ("Dyslexic against typical", "copco", DYSLEXIA),
+    ("Answer correct", "webqamgaze", {"target": "correct", "within": "task"}),
+    ("Log answer time", "webqamgaze", {"target": "answer_time", "within": "task", "log": True}),
+    ("Child against adult", "carr2022", {"target": "group", "language": "it"}),
+]
+MORE = [
+    ("Late against early, blocks of 4", "provo", FATIGUE | {"block": 4}),
+    ("Late against early, new texts too", "provo", FATIGUE | {"split": "both"}),
+    ("Dyslexic against typical, per reader", "copco", DYSLEXIA | {"unit": "reader"}),
+    ("Dyslexic against typical, new texts too", "copco", DYSLEXIA | {"split": "both"}),
+]
+DEVELOPED_ON = ("provo", "webqamgaze")
+"""The learner was chosen on half the readers of these."""
+
+
+def shown(estimate, sign=""):
+    return f"{estimate.value:{sign}.3f} [{estimate.low:.2f}, {estimate.high:.2f}]"
+
+
+def on_other_half(outcome, study):
+    """The summaries' and the gaze model's scores on the readers that had no part in any choice."""
+    readers = study.all_trials()["reader"].unique()
+    others = readers.filter(folds(readers, 2, 0) == 1)
+    kept = outcome.predictions["reader"].is_in(others.implode()).to_numpy()
+    labels = outcome.labels[kept, -1]
+    metric = (
+        roc_auc_score if outcome.scores.metric == "AUROC" else lambda *xy: np.corrcoef(xy)[0, 1]
+    )
+    scores = (metric(labels, outcome.predicted[model][kept, -1]) for model in ("summaries", "gaze"))
+    return ", ".join(f"{score:.3f}" for score in scores)
+
+
+def rows(name, corpus, options):
+    started, cpu = time.perf_counter(), time.process_time()
+    study = readgaze.read(DATA / corpus)
+    result = readgaze.evaluate_states(study, **options)
+    times = f"{time.perf_counter() - started:.0f} ({time.process_time() - cpu:.0f})"
+    for value, outcome in result.evaluation.outcomes.items():
+        scores = outcome.scores
+        yield (
+            f"{name}, {value}" if value else name,
+            corpus,
+            scores.metric,
+            *(f"{scores.models[model].value:.3f}" for model in ("text", "summaries")),
+            shown(scores.models["gaze"]),
+            f"{scores.p_value:.3f}",
+            shown(scores.over_summaries, "+"),
+            shown(scores.over_text, "+"),
+            on_other_half(outcome, study) if corpus in DEVELOPED_ON else "",
+            times,
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--more", action="store_true", help="other units and splits instead")
+    tasks = MORE if parser.parse_args().more else TASKS
+    print(hardware(), end="\n\n")
+    header = [
+        *(
+            "Task",
+            "Data",
+            "Metric",
+            "Text",
+            "Summaries",
+            "Gaze",
+            "p",
+            "Over summaries",
+            "Over text",
+        ),
+        *("Other half: summaries, gaze", "Seconds (CPU)"),
+    ]
+    print_table(header, [row for task in tasks for row in rows(*task)])
