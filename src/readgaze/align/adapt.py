@@ -15,6 +15,7 @@ STUDY_FIXATIONS = 3000
 STUDY_TRIALS, READER_TRIALS = 3, 2
 
 X_SHIFTS = np.arange(-8.0, 8.1, 0.5)
+_UNSHIFTED = len(X_SHIFTS) // 2
 LEAST_X_SHIFT = 3.0
 """In characters. Readers' own landing habits differ by less, and must not be corrected away."""
 LEAST_STUDY_X_SHIFT, STUDY_READERS = 2.0, 5
@@ -53,31 +54,44 @@ def adapted(problem: Problem, first: Inference) -> Problem:
     return replace(problem, trials=trials, rates=rates)
 
 
-def horizontal_offsets(problem: Problem, first: Inference) -> Floats:
-    """Each trial's horizontal offset in characters: 0, unless where fixations land shows one.
+def landing_scores(problem: Problem, first: Inference) -> Floats:
+    """Per trial, the log-likelihood of where its fixations land under each of X_SHIFTS."""
+    page = problem.lines, problem.pattern
+    return score_shifts(problem.trials, problem.fixations, first.posteriors, *page, X_SHIFTS)
+
+
+def landing_shifts(scores: Floats, reader: Ints) -> Floats:
+    """How far each trial's fixations land from the usual places, by habit or by the tracker.
+
+    Lines are inferred with this removed. Left in, it makes every wrong line fit the landing pattern
+    better than the right one.
+    """
+    by_reader = _sum_by(reader, scores)
+    shared = _best_shift(by_reader, np.full(len(by_reader), _UNSHIFTED), evidence=3, least=0)
+    return X_SHIFTS[_best_shift(scores, shared[reader], X_SHIFT_EVIDENCE, least=0)]
+
+
+def horizontal_offsets(scores: Floats, reader: Ints) -> Floats:
+    """Each trial's shift if it is too large to be habit, and so is the tracker's; otherwise 0.
 
     A study's readers share an offset, as do a reader's trials, unless their own evidence differs.
     """
-    page = problem.lines, problem.pattern
-    scores = score_shifts(problem.trials, problem.fixations, first.posteriors, *page, X_SHIFTS)
-    reader = problem.trials["reader"]
     by_reader = _sum_by(reader, scores)
-    unshifted = np.flatnonzero(X_SHIFTS == 0)[0]
     typical = np.sort(by_reader.argmax(1))[len(by_reader) // 2]
     believed = (
         len(by_reader) >= STUDY_READERS
         and abs(X_SHIFTS[typical]) >= LEAST_STUDY_X_SHIFT
-        and (by_reader[:, typical] - by_reader[:, unshifted]).sum() > X_SHIFT_EVIDENCE
+        and (by_reader[:, typical] - by_reader[:, _UNSHIFTED]).sum() > X_SHIFT_EVIDENCE
     )
-    shared = _best_shift(by_reader, np.full(len(by_reader), typical if believed else unshifted))
-    return X_SHIFTS[_best_shift(scores, shared[reader])]
+    of_study = np.full(len(by_reader), typical if believed else _UNSHIFTED)
+    shared = _best_shift(by_reader, of_study, X_SHIFT_EVIDENCE, LEAST_X_SHIFT)
+    return X_SHIFTS[_best_shift(scores, shared[reader], X_SHIFT_EVIDENCE, LEAST_X_SHIFT)]
 
 
-def _best_shift(scores: Floats, default: Ints) -> Ints:
-    best = scores.argmax(1)
-    rows = np.arange(len(scores))
-    clear = scores[rows, best] - scores[rows, default] > X_SHIFT_EVIDENCE
-    large = np.abs(X_SHIFTS[best] - X_SHIFTS[default]) >= LEAST_X_SHIFT
+def _best_shift(scores: Floats, default: Ints, evidence: float, least: float) -> Ints:
+    best, rows = scores.argmax(1), np.arange(len(scores))
+    clear = scores[rows, best] - scores[rows, default] > evidence
+    large = np.abs(X_SHIFTS[best] - X_SHIFTS[default]) >= least
     return np.where(clear & large, best, default)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from readgaze.align.adapt import adapted, horizontal_offsets
+from readgaze.align.adapt import adapted, horizontal_offsets, landing_scores, landing_shifts
 from readgaze.align.layout import Layouts
 from readgaze.align.model import DriftModel
 from readgaze.align.problem import beam, set_up
@@ -140,9 +140,10 @@ def fit_drift(
     )
 
     trial = problem.trial_of_fixation
-    offset = np.zeros(len(trial)) if keep_x else horizontal_offsets(problem, first)[trial]
+    scores, reader = landing_scores(problem, first), problem.trials["reader"]
+    offset = 0 if keep_x else horizontal_offsets(scores, reader)[trial]
     problem = adapted(problem, first)
-    problem.fixations["x"] -= offset
+    problem.fixations["x"] -= landing_shifts(scores, reader)[trial]
     final = problem.infer(FULL_BEAM, draws, seed, description="Aligning")
     width = gaze["character_width"].to_numpy()
     along = gaze["along"].to_numpy() - offset * width

@@ -117,4 +117,6 @@ def remember(node: Record, line: int, move: int, x: float, now: int) -> None:
     elif line != node.line and node.home == NONE:
         node.home = node.line
     node.reach = max(node.reach, x) if line == node.line and not entering else x
-    node.line, node.anchor, node.furthest = line, now, max(node.furthest, line)
+    if move != JUMP:
+        node.furthest = max(node.furthest, line)
+    node.line, node.anchor = line, now

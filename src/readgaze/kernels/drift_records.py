@@ -69,7 +69,7 @@ TRIAL = _record(
 BEAM = _record("floor floor_in_line likeness", "nodes_per_line edges_per_fixation")
 
 # A reading of the trial so far. It remembers its last fixation on the text (`anchor`), how far it
-# has been on this line (`reach`), the line that it left (`home`), and the furthest line.
+# has been on this line (`reach`), the line that it left (`home`), and the furthest line it read.
 NODE = _record(
     "weight reach",
     "line anchor home furthest",
