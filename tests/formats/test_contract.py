@@ -17,6 +17,7 @@ quietly = pytest.mark.filterwarnings("ignore::readgaze.ReadgazeWarning")
 
 def check_contract(study):
     assert study.notes
+    assert not any(str(path.parent) in note for path in study.sources for note in study.notes)
     assert len(set(study.sources)) == len(study.sources) > 0
     assert all(path.is_file() for path in study.sources)
     trials = study.all_trials()

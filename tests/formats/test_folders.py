@@ -1,3 +1,5 @@
+import contextlib
+import pickle
 import shutil
 
 import pytest
@@ -59,6 +61,29 @@ def test_own_tables_join_the_recordings(sample, tmp_path):
     study = readgaze.read(tmp_path)
     assert study.trials.sort("trial").select("text", "correct").rows() == [("one", 1), ("two", 0)]
     assert study.readers.rows() == [("p1", "child")]
+
+
+def test_labels_that_a_spreadsheet_turned_into_numbers(sample, tmp_path):
+    sample.save("words.csv", "text,word_index,word\n010,1,Yes\n")
+    sample.save("fixations.csv", "reader,trial,text,duration,word_index\n007,1,10,200,1\n")
+    sample.save("readers.csv", "reader,age,group\n7,30,a\n")
+    with pytest.warns(ReadgazeWarning, match="readers table lacks 1 readers"):
+        assert readgaze.read(tmp_path).fixations["text"].to_list() == ["010"]
+
+
+def test_files_can_be_read_in_other_processes(sample, tmp_path, monkeypatch):
+    def elsewhere(function, jobs, description):
+        with contextlib.chdir(tmp_path.parent):
+            return [
+                pickle.loads(pickle.dumps(function(pickle.loads(pickle.dumps(j))))) for j in jobs
+            ]
+
+    sample.write("asc_gzipped")
+    monkeypatch.chdir(tmp_path)
+    here = readgaze.read(".")
+    monkeypatch.setattr("readgaze.formats.read.on_cluster", lambda: True)
+    monkeypatch.setattr("readgaze.formats.read.parallel_map", elsewhere)
+    assert all(table.equals(here.tables[name]) for name, table in readgaze.read(".").tables.items())
 
 
 def test_folders_that_are_no_study(sample, tmp_path):

@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 import sys
+import unicodedata
 import zipfile
 
 import polars as pl
@@ -51,6 +52,8 @@ SAVED = {
         header=[f" {n.upper().replace('_', ' ')} " for n in HEADER]
     ).encode(),
     "empty last column": CLEAN.replace("\n", ",\n").encode(),
+    "accents as macOS stores them": unicodedata.normalize("NFD", CLEAN).encode(),
+    "spaces after separators": text_of("\t", quoting="none").replace("\t", "\t ").encode(),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -98,6 +101,7 @@ def test_missing_values_from_r(sample):
         ("fix_x,gaze_x,y,dur\n1,2,3,200\n", "'fix_x' and 'gaze_x' could each be x.*--columns"),
         ("x,x,y,dur\n1,2,3,200\n", "two columns named 'x'"),
         ("x;y;dur\n1;2;200\n1;2;1.234\n", "line 3, column dur.*decimal or group thousands"),
+        ("x\ty\tdur\n1\t2\t200\n1\t2\t1.234\n", "decimal or group thousands"),
         ("Title\n\nx,y,dur\n1,2,200\n\n1,two,200\n", "line 6, column y: found 'two'"),
         ("x,y,dur\n1,2,200\n1,5,2,200\n", "line 3: 4 cells, but the header has 3"),
         ("reader,x,y,dur\n,1,2,200\n", "line 2, column reader: found nothing"),
@@ -116,6 +120,7 @@ def test_what_is_doubtful_names_its_cause(text, message, sample):
     [
         ("x,y,duration\n1,2,1.25\n", {"time_unit": "s"}),
         ("X [px],Y [px],Duration (s)\n1,2,1.25\n", {}),
+        ("x\ty\tdur\n1.000\t2.000\t1250\n", {}),
         ("x,y,start,end\n1,2,50,1300\n", {}),
         ("x;y;dur\n1,0;2;1.250\n", {}),
         ('x,y,dur\n1.0,2,"1,250"\n', {}),
@@ -137,6 +142,11 @@ def test_a_misspelt_choice_of_column_is_refused(sample):
 def test_short_rows_are_counted(sample):
     with pytest.warns(ReadgazeWarning, match=r"1 rows have fewer cells.*line 3"):
         assert read_table(sample.save("t.csv", "a,b,c\n1,2,3\n4\n5,6,7\n"))["c"][1] is None
+
+
+@pytest.mark.parametrize("word", ["酱柴奸铃酱柴奸铃酱柴奸铃酱柴奸", "−11.72", "±§¶", "Ã¸"])
+def test_utf_8_is_never_taken_for_cp1252(word, sample):
+    assert read_table(sample.save("w.csv", f"text,n,word\nt,1,{word}\n"))["word"][0] == word
 
 
 def test_another_encoding_can_be_named(tmp_path):

@@ -1,6 +1,7 @@
 """Interest areas, and the words that they stand for."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -98,6 +99,7 @@ def words_of(areas: list[Area], characters: bool = False) -> tuple[list[Area], l
     for number, group in enumerate(groups, 1):
         _, labels, lefts, tops, rights, bottoms = zip(*(ordered[at] for at in group), strict=True)
         word = "".join(label for label in labels if label not in _BLANK or len(group) == 1)
+        word = unicodedata.normalize("NFC", word)
         words.append(Area(number, word, min(lefts), min(tops), max(rights), max(bottoms)))
         for place in group:
             word_of_area[order[place]] = number

@@ -1,5 +1,6 @@
 """Put the parts that files gave together into one study."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -51,11 +52,27 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
     study = Study(**tables, sources=tuple(dict.fromkeys(sources)))  # type: ignore[arg-type]
     if recorded:
         warnings += _lacks(study)
+    if study.readers is not None:
+        known = study.readers["reader"].to_list()
+        if unlisted := sorted({r for part in parts for r in _readers(part)}.difference(known)):
+            warnings.append(
+                f"The readers table lacks {len(unlisted)} readers (first: {unlisted[0]}). Labels "
+                "are compared as text, so 007 is not 7."
+            )
     for message in warnings[:_WARNINGS_SHOWN]:
         warn(message)
     if len(warnings) > _WARNINGS_SHOWN:
         warn(f"{len(warnings) - _WARNINGS_SHOWN} more warnings are in the study's notes.")
-    return study.with_notes(*_read(parts), *(n for p in parts for n in p.notes), *notes, *warnings)
+    said = [*_read(parts), *(note for part in parts for note in part.notes), *notes, *warnings]
+    return study.with_notes(*_without_folders(said, sources))
+
+
+def _without_folders(notes: list[str], paths: list[Path]) -> list[str]:
+    """Reports get shared, and a path can name the user."""
+    folders = {f"{path.parent}{os.sep}" for path in paths if path.parent != path.parent.parent}
+    for folder in sorted(folders, key=len, reverse=True):
+        notes = [note.replace(folder, "") for note in notes]
+    return notes
 
 
 def _read(parts: list[Part]) -> list[str]:

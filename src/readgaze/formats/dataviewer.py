@@ -207,11 +207,12 @@ def _trial_variables(
     """The trials, with the columns that never change within one; and the other columns."""
     names = [name for name in sheet.cells.columns if name not in used]
     first = keys.with_row_index("row").select(pl.col("row").first().over(TRIAL)).to_series()
-    steady = [
-        name
-        for name in names
-        if not _ITS_OWN.match(name) and sheet.cells[name].equals(sheet.cells[name].gather(first))
-    ]
+
+    def is_steady(name: str) -> bool:
+        cells = sheet.labels(name) if sheet.cells[name].dtype == pl.String else sheet.cells[name]
+        return cells.equals(cells.gather(first))
+
+    steady = [name for name in names if not _ITS_OWN.match(name) and is_steady(name)]
     is_first = first == pl.int_range(keys.height, eager=True)
     heads = sheet.filter(is_first)
     trials = keys.filter(is_first).with_columns(

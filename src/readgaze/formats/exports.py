@@ -12,7 +12,7 @@ from readgaze.formats.tables import trial_numbers
 
 def stated(preamble: list[str], *keys: str) -> str | None:
     """The value of a line such as `Subject: P105` above the table."""
-    pattern = re.compile(rf"(?:## *)?(?:{'|'.join(keys)}):[\s,;]*(.*?)[\s,;]*", re.IGNORECASE)
+    pattern = re.compile(rf'[#\s"]*(?:{"|".join(keys)}):[\s,;"]*(.*?)[\s,;"]*', re.IGNORECASE)
     return next((m[1] for line in preamble if (m := pattern.fullmatch(line)) and m[1]), None)
 
 

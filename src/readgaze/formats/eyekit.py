@@ -1,6 +1,7 @@
 """eyekit's JSON: fixation sequences, and text blocks, which are laid out again as it does."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -118,7 +119,7 @@ def _words(block: dict[str, Any], job: Job) -> list[Area]:
     share = {"left": 0.0, "center": 0.5, "right": 1.0}
     align = block.get("align") or ("right" if backward else "left")
     text = [block["text"]] if isinstance(block["text"], str) else block["text"]
-    lines = [_MARKUP.sub(r"\1", str(line).strip()) for line in text]
+    lines = [_MARKUP.sub(r"\1", unicodedata.normalize("NFC", str(line).strip())) for line in text]
     widest = max(map(width, lines))
     x -= share[block.get("anchor") or align] * widest
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -67,9 +68,11 @@ def read_head(path: Path) -> bytes:
 
 def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
     """Text with plain line feeds."""
-    # Tables of numbers and signs look like noise to the library, hence no limit on "mess".
+    # The library scores how much a decoding looks like prose, which tables do not. So it only
+    # says which encodings fit, and the order here decides.
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(content, cp_isolation=encodings, threshold=1e3).best()
+    matches = from_bytes(content, cp_isolation=encodings, threshold=1e3, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None:
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
@@ -131,7 +134,8 @@ def shared_start(*paths: Sequence[str]) -> int:
 
 def stem(path: Path) -> str:
     """The name without its extension, and without .gz."""
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+    name = (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+    return unicodedata.normalize("NFC", name)
 
 
 @contextmanager

@@ -44,7 +44,11 @@ def read_gazepoint(sheet: Sheet, job: Job) -> Part:
 
     samples = None
     times = [name for name in sheet.cells.columns if re.match(r"TIME *(\(|$)", name.upper())]
-    if times and last.height < rows.height and sheet.has("BPOGX", "BPOGY", "BPOGV"):
+    if (
+        times
+        and numbers("FPOGID").drop_nulls().is_duplicated().any()
+        and sheet.has("BPOGX", "BPOGY", "BPOGV")
+    ):
         valid = pl.when(numbers("BPOGV") == 1)
         samples = rows.select(
             *TRIAL,

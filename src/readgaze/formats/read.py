@@ -1,5 +1,6 @@
 """Read any input into a study."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from readgaze.formats.parts import Job, Part
 from readgaze.formats.recognise import is_plain_table, read_file
 from readgaze.formats.settings import SETTINGS_FILE, Settings, load_settings
 from readgaze.formats.sheets import simplified
-from readgaze.parallel import parallel_map
+from readgaze.parallel import on_cluster, parallel_map
 from readgaze.study.schema import SCHEMAS
 from readgaze.study.study import Study
 
@@ -57,17 +58,30 @@ def read(*paths: str | Path, settings: str | Path | None = None, **options: Any)
         jobs += _folder_jobs(path, chosen) if path.is_dir() else [single]
     jobs = _once_each(jobs)
 
-    if sum(job.path.stat().st_size for job in jobs) > _BYTES_WORTH_THREADS:
+    if on_cluster():
+        results = parallel_map(read_file, list(map(_absolute, jobs)), "Reading files")
+    elif sum(job.path.stat().st_size for job in jobs) > _BYTES_WORTH_THREADS:
         results = parallel_map(read_file, jobs, "Reading files", threads=True)
     else:
         results = list(map(read_file, jobs))
     parts, notes = _of_use(jobs, results, inputs)
     _check_columns(chosen, parts)
     if file is not None:
-        notes.append(f"The settings are from {file}.")
+        notes.append(f"The settings are from {file.name}.")
         parts[0].other_sources.append(file)
     study = assemble(parts, chosen, notes)
     return _with_eye(study, chosen.eye) if chosen.eye else study
+
+
+def _absolute(job: Job) -> Job:
+    """A worker has another working directory."""
+    font = job.settings.font and job.settings.font.absolute()
+    return replace(
+        job,
+        path=job.path.absolute(),
+        settings=replace(job.settings, font=font),
+        area_files=AreaFiles(job.area_files.root.absolute()),
+    )
 
 
 def _existing(paths: tuple[str | Path, ...]) -> list[Path]:

@@ -53,6 +53,8 @@ class Sheet:
             if name in self.cells.columns:
                 return name
             if alike := self._by_simple_name.get(simplified(name)):
+                # Experiment Builder adds a Trial_Index_ beside Data Viewer's TRIAL_INDEX.
+                alike = [other for other in alike if other.lower() == name.lower()] or alike
                 if len(alike) > 1:
                     raise InputError(
                         f"{self.path}: the columns {' and '.join(map(repr, alike))} could both be "
@@ -74,7 +76,7 @@ class Sheet:
         return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep))
 
     def labels(self, column: str) -> pl.Series:
-        """Trimmed text, null only where the cell is empty."""
+        """Trimmed text with composed accents, null only where the cell is empty."""
         cells = self.cells[column]
         if cells.dtype.is_nested() or cells.dtype == pl.Binary:
             raise InputError(f"{self.path}: column {column} holds {cells.dtype}, not text.")
@@ -82,9 +84,9 @@ class Sheet:
             cells = cells.cast(pl.Int64, strict=False)
         cells = cells.cast(pl.String)
         distinct = cells.unique()
-        if not distinct.str.contains(r"^\s|\s$|^$").any():
+        if not distinct.str.contains(r"^\s|\s$|^$|\p{M}").any():
             return cells
-        return cells.str.strip_chars().replace("", None)
+        return cells.str.strip_chars().str.normalize("NFC").replace("", None)
 
     def numbers(self, column: str) -> pl.Series:
         """Floats, null where missing. Any other cell is an error."""
@@ -93,7 +95,7 @@ class Sheet:
             return _finite(cells.cast(pl.Float64))
         if cells.dtype != pl.String:
             cells = self.labels(column)
-        if self.separator in (",", None):
+        if self.separator == ",":
             plain = cells.cast(pl.Float64, strict=False)
             if plain.null_count() == cells.null_count():
                 return _finite(plain)
@@ -116,8 +118,12 @@ class Sheet:
         cells = self.cells[column]
         if cells.dtype != pl.String or self.path.suffix == ".parquet":
             return cells
-        comma = self.separator not in (",", None) and self._marks == {","}
-        return numbers.inferred(cells, "," if comma else ".")
+        cells = self.labels(column)
+        if self.separator != "," and self._doubtful(cells).any() and not self._marks:
+            return cells
+        return numbers.inferred(
+            cells, "," if self.separator != "," and self._marks == {","} else "."
+        )
 
     def variable(self, column: str) -> pl.Series:
         """A trial's or reader's variable, as text with null for missing and a decimal point."""
@@ -136,15 +142,19 @@ class Sheet:
             )
 
     def _decimal_mark(self, cells: pl.Series) -> str:
-        marks = numbers.decimal_marks(cells.unique().to_frame()) or self._marks
+        marks = numbers.decimal_marks(cells.to_frame()) or self._marks
         if len(marks) == 1:
             return next(iter(marks))
-        doubtful = numbers.could_be_grouped(cells)
-        if self.separator != ";" and not marks:
-            doubtful &= cells.str.contains(",", literal=True)
         advice = "the mark could be decimal or group thousands. Save numbers without grouping"
-        self.refuse(cells.name, doubtful, f"{advice}, or with another number of decimals")
+        self.refuse(cells.name, self._doubtful(cells), f"{advice}, or with other than 3 decimals")
         return "," if cells.str.contains(",", literal=True).any() else "."
+
+    def _doubtful(self, cells: pl.Series) -> pl.Series:
+        """1.234 beside 987 may be thousands; where all have three decimals, it is not."""
+        doubtful = numbers.could_be_grouped(cells)
+        if self.separator in (",", None):
+            return doubtful & cells.str.contains(",", literal=True)
+        return doubtful & bool(doubtful.any() and cells.str.contains(r"^-?\d{1,3}$").any())
 
     @cached_property
     def _marks(self) -> set[str]:

@@ -12,7 +12,7 @@ from readgaze.formats.parts import TRIAL, Job, Part
 from readgaze.formats.sheets import Sheet, sheet_from_text
 
 _EYES = {"L": "left", "R": "right", "B": "both"}
-_STIMULUS = r"# Message: *(.+\.(?i:bmp|png|jpe?g|gif|tiff?|avi|wmv|mp4|pdf|rtf|txt))"
+_STIMULUS = r"#\sMessage:\s*(.+\.(?i:bmp|png|jpe?g|gif|tiff?|avi|wmv|mp4|pdf|rtf|txt))"
 _STIMULUS_EVENT = re.compile(rf"UserEvent\W+(\d+)\W+\d+\W+(\d{{1,18}})\W+?{_STIMULUS}")
 _OTHER_LINE = re.compile(r"Saccade|Blink|UserEvent|Trigger|Table Header|Event Type|\W*$")
 

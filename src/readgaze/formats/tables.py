@@ -94,7 +94,10 @@ def trial_numbers(frame: pl.DataFrame, *keys: str) -> pl.Series:
 
 
 def _typed(sheet: Sheet, theirs: str, ours: str, kind: pl.DataType) -> pl.Series:
-    if ours == "trial" and not sheet.labels(theirs).unique().str.contains(r"^-?[\d.,]+$").all():
+    if (
+        ours == "trial"
+        and not sheet.labels(theirs).unique().str.contains(r"^-?[\d.,]+([eE][-+]\d+)?$").all()
+    ):
         return sheet.labels(theirs)
     if kind != LABEL:
         return sheet.whole_numbers(theirs) if kind == WHOLE else sheet.numbers(theirs)
@@ -164,6 +167,7 @@ def _completed_keys(frame: pl.DataFrame, part: Part, table: str) -> pl.DataFrame
         keys = [name for name in ("reader", "text") if name in frame.columns]
         return frame.with_columns(trial_numbers(frame, *keys))
     if frame["trial"].dtype == LABEL:
+        part.notes.append("Trials have names, kept in trial_label, and are numbered in row order.")
         first_row = pl.int_range(pl.len()).alias("trial")
         frame = frame.with_columns(first_row, trial_label="trial")
         frame = frame.with_columns(pl.col("trial").min().over("reader", "trial_label"))

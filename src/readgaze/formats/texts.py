@@ -92,7 +92,8 @@ def matching_labels(labels: pl.Series, known: list[str]) -> pl.Series:
 
 def _loosely(label: str) -> str:
     name = PureWindowsPath(label).name if _FILE_SUFFIX.search(label) else label
-    return _FILE_SUFFIX.sub("", name).casefold()
+    # A spreadsheet makes 7 of 007, and pandas 7.0.
+    return re.sub(r"^0*(\d+?)(\.0)?$", r"\1", _FILE_SUFFIX.sub("", name)).casefold()
 
 
 def _items(

@@ -30,7 +30,12 @@ def read_tobii(sheet: Sheet, job: Job) -> Part:
     part = Part(sheet.path, "a Tobii export", warnings=sheet.warnings)
     # Other sensors and events have rows of their own.
     if sensor := sheet.find("Sensor"):
-        sheet = sheet.filter(sheet.labels(sensor).str.to_lowercase() == "eye tracker")
+        is_gaze = sheet.labels(sensor).str.contains(r"(?i)^eye\stracker$")
+        if others := sheet.labels(sensor).filter(~is_gaze).unique().sort().to_list():
+            part.notes.append(f"Rows of other sensors are not used: {', '.join(others[:9])}.")
+        sheet = sheet.filter(is_gaze)
+        if sheet.cells.is_empty():
+            raise InputError(f"{sheet.path} has no row whose Sensor is Eye Tracker.")
     elif event := sheet.find("Event", "StudioEvent"):
         sheet = sheet.filter(sheet.labels(event).is_null())
 
@@ -121,8 +126,8 @@ def _fixations(sheet: Sheet, rows: pl.DataFrame, columns: list[str]) -> pl.DataF
     )
     index = sheet.find("Eye movement type index", "FixationIndex")
     # A fixation's values are repeated on each of its samples.
-    event = sheet.numbers(index) if index else pl.struct("duration", "x", "y").rle_id()
-    rows = rows.with_columns(event=event)
+    unnumbered = -1.0 - pl.struct("duration", "x", "y").rle_id()
+    rows = rows.with_columns(event=pl.coalesce(sheet.numbers(index) if index else None, unnumbered))
     if kind := sheet.find("Eye movement type", "GazeEventType"):
         rows = rows.filter(sheet.labels(kind).str.to_lowercase() == "fixation")
     else:
@@ -131,7 +136,7 @@ def _fixations(sheet: Sheet, rows: pl.DataFrame, columns: list[str]) -> pl.DataF
         rows = rows.with_columns(pl.col("x", "y").replace(-1, None))
     early = pl.when(pl.col("onset") < pl.col("appeared")).then(pl.lit(BEFORE_ONSET))
     return (
-        rows.drop_nulls(["event", "duration"])
+        rows.drop_nulls("duration")
         .with_columns(onset=pl.col("time").min().over("reader", "session", "event"))
         .unique([*TRIAL, "event"], keep="first", maintain_order=True)
         .select(*TRIAL, "onset", "duration", "x", "y", excluded=early)

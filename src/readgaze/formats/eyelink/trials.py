@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -167,8 +168,8 @@ def _warnings(
         found.append(f"the tracker lost messages (first: line {lost[0]}).")
     if missing := displays.missing_files:
         found.append(
-            f"{len(missing)} interest-area files were not found under {job.area_files.root} "
-            f"(first: {missing[0].text}, line {missing[0].line}). Give the folder that holds "
+            f"{len(missing)} interest-area files were not found in the study's folder "
+            f"(first: {PureWindowsPath(missing[0].text).name}, line {missing[0].line}). Give the folder that holds "
             "both the recordings and the .ias files."
         )
     if unmarked := [trial for trial, display in shown.items() if not display.onset_message]:
