@@ -10,6 +10,7 @@ import warnings
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +139,9 @@ def own_study(name, options):
             *cells([similarity(rate, of_words[system, "skip"])], 4),
             with_interval(words, rate, of_words[system, "skip"]),
             *cells([np.mean((known > 0.5) == skipped) if known.sum() > 0 else None], 4),
-            *cells(log_loss(skipped, of_readers[system, k][read]) for k in ("next", "no modes")),
+            *cells(
+                [log_loss(skipped, of_readers[system, k][read]) for k in ("next", "no modes")], 4
+            ),
             *cells([correlation(time, of_words[system, "time"])]),
         ]
         for system in dict.fromkeys(system for system, _ in of_words)
@@ -257,7 +260,7 @@ def unseen_corpora(options):
 
 
 def adaptation(options):
-    """Readers and test texts that the model has not seen, after their first few trials."""
+    """Readers and test texts that the model has not seen, after a few of their trials."""
     rows = []
     for name, start in (
         ("provo", "its other readers"),
@@ -274,23 +277,28 @@ def adaptation(options):
             trained = replace(corpus, readings=others)
             model = train_model([trained], measures=[labels.target]) if start else bundled_model()
             appraisal, tested = appraise_readings(model, readings), new.only(test).rows
-            for count in ADAPTING_TRIALS:
-                first = new.only(~test).rows.filter(
-                    pl.col("trial").rank("dense").over("reader") <= count
+            rank = pl.col("order").rank("dense").over("reader")
+            untested = new.only(~test).rows
+            shuffled = np.random.default_rng(0).permutation(untested["trial"].max() + 1)
+            orders = {"first": untested["trial"], "random": pl.Series(shuffled)[untested["trial"]]}
+            for (which, order), count in product(orders.items(), ADAPTING_TRIALS):
+                few = untested.filter(
+                    untested.with_columns(order=order).select(rank <= count).to_series()
                 )
-                adapted = adapt(model, replace(new, rows=first), appraisal) if count else model
+                adapted = adapt(model, replace(new, rows=few), appraisal) if count else model
                 for reader in readers_of(tested):
                     own = tested.filter(reader=reader)
                     known = reader if reader in adapted.readers else None
-                    logits = adapted.linear(appraisal, labels.target, known)[own["row"]]
-                    scored[count].append((own[labels.target].to_numpy(), heads.sigmoid(logits)))
-        pooled = [
-            map(np.concatenate, zip(*scored[count], strict=True)) for count in ADAPTING_TRIALS
-        ]
-        figures = [f"{np.mean((p > 0.5) == y):.1%} / {log_loss(y, p):.3f}" for y, p in pooled]
-        rows.append([f"{name}, from {start or 'the bundled model'}", *figures])
+                    chances = heads.sigmoid(adapted.linear(appraisal, labels.target, known))
+                    scored[which, count].append(
+                        (own[labels.target].to_numpy(), chances[own["row"]])
+                    )
+        for which in orders:
+            pooled = [np.hstack(scored[which, count]) for count in ADAPTING_TRIALS]
+            figures = [f"{np.mean((p > 0.5) == y):.1%} / {log_loss(y, p):.3f}" for y, p in pooled]
+            rows.append([f"{name}, from {start or 'the bundled model'}", which, *figures])
     print("A new reader's accuracy / log-loss, by the number of trials adapted to\n")
-    print_table(["", *map(str, ADAPTING_TRIALS)], rows)
+    print_table(["", "Trials", *map(str, ADAPTING_TRIALS)], rows)
 
 
 TABLES = {

@@ -108,14 +108,18 @@ def test_a_new_reader_gets_the_posterior_mode(binary):
     values = (random.random(40) < 0.8) * 1.0 if binary else random.gamma(4, 0.6, 40)
     prior = Effects(np.array([0.1, 0]), np.array([[0.3, 0.05], [0.05, 0.1]]), np.empty((0, 2)))
 
-    def loss(own):
-        linear, apart = baseline + design @ own, own - prior.mean
+    def loss(both):
+        """Of a reader's lasting effects, and what is added to them in this one trial."""
+        own, passing = both.reshape(2, 2)
+        linear = baseline + design @ (own + passing)
         terms = np.logaddexp(0, linear) - values * linear
         terms = terms if binary else 4 * (values * np.exp(-linear) + linear)
-        return terms.sum() + apart @ np.linalg.solve(prior.covariance, apart) / 2
+        precision, apart = np.linalg.inv(prior.covariance), own - prior.mean
+        return terms.sum() + apart @ precision @ apart / 2 + passing @ precision @ passing / 4
 
-    found = adapted_readers(prior, Responses(values, baseline, design, np.array([0, 40]), binary))
-    np.testing.assert_allclose(found[0], minimize(loss, np.zeros(2)).x, atol=0.01)
+    responses = Responses(values, baseline, design, np.array([0, 40]), binary)
+    found = adapted_readers(prior, responses, np.ones(1))
+    np.testing.assert_allclose(found[0], minimize(loss, np.zeros(4)).x[:2], atol=0.01)
 
 
 def test_the_spread_between_readers_is_recovered():

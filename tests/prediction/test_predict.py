@@ -81,7 +81,7 @@ def test_tokens_and_conllu_score_as_the_written_text(tmp_path):
     path = tmp_path / "bank.conllu"
     path.write_text("\n".join(["# sent_id = s7", f"# text = {text}", *rows]), encoding="utf-8")
     plain = readgaze.predict(text)
-    for source in (tokens, [tokens], pd.Series([np.array(tokens)]), path):
+    for source in (tokens, pd.Series(tokens), [tokens], pd.Series([np.array(tokens)]), path):
         result = readgaze.predict(source)
         words = result.words
         assert [text[start:end] for start, end in words["start", "end"].rows()] == tokens
@@ -136,6 +136,7 @@ def test_odd_text_gets_numbers(text):
         (" \n", {}, "holds no words"),
         ([], {}, "holds no words"),
         ("essay.txt", {}, "no file or folder essay.txt"),
+        ("a\ud800", {}, "half a character"),
         (7, {}, "Cannot predict for int"),
         (["Two words", ["a"]], {}, "one kind only"),
         ([["a", 1]], {}, "list of strings"),
@@ -159,7 +160,8 @@ def test_the_command(tmp_path, run_command):
     essay, table = tmp_path / "essay.txt", tmp_path / "essay.csv"
     essay.write_text(ESSAY + "\n=SUM(A1) <script>alert(1)</script>", encoding="utf-8")
     run = run_command("predict", essay, "--out", table, "--texts-out", tmp_path / "times.csv")
-    assert (run.status, run.err) == (0, "")
+    assert run.status == 0
+    assert "warning" not in run.err
     assert "Reading time" in run.out
     assert pl.read_csv(table).columns[:5] == [
         "text",

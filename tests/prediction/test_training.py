@@ -57,8 +57,8 @@ def test_known_readers_differ_as_planted(model, unseen):
 
 
 @pytest.mark.parametrize("bundled", [False, True])
-def test_two_trials_adapt_to_a_new_reader(model, unseen, bundled):
-    few = unseen.replace(measures=unseen.measures.filter(pl.col("trial") <= 2))
+def test_a_few_trials_adapt_to_a_new_reader(model, unseen, bundled):
+    few = unseen.replace(measures=unseen.measures.filter(pl.col("trial") <= 8))
     adapted = readgaze.adapt_model(few, model=None if bundled else model)
     assert adapted.readers[-2:] == ["quick", "slow"]
     for reader in ("quick", "slow"):

@@ -11,6 +11,8 @@ from readgaze.study.arrays import Floats, Ints
 
 # What is assumed of the spread between readers, and how many readers that assumption is worth.
 _SPREAD_OF_LEVEL, _SPREAD_OF_SLOPES, _ASSUMED_READERS = 0.4, 0.08, 5
+# The covariance between one reader's trials, as a multiple of that between readers.
+_BETWEEN_TRIALS = 2.0
 # A duration's variance is about a quarter of its squared mean.
 _GAMMA_SHAPE = 4.0
 _NEWTON_STEPS, _EM_STEPS = 4, 10
@@ -88,13 +90,17 @@ def fit_effects(responses: Responses) -> Effects:
 
 
 @on_one_thread
-def adapted_readers(effects: Effects, responses: Responses) -> Floats:
-    """New readers' likeliest coefficients: near the group's, until their data say otherwise."""
-    readers = np.tile(effects.mean, (len(responses.offsets) - 1, 1))
+def adapted_readers(effects: Effects, responses: Responses, trials: Floats) -> Floats:
+    """New readers' likeliest coefficients: near the group's, until their data say otherwise.
+
+    A reader also varies from trial to trial, so part of what few `trials` show will not last.
+    """
+    widening = 1 + _BETWEEN_TRIALS / trials[:, None]
+    covariances = widening[..., None] * effects.covariance
+    shown = np.tile(effects.mean, (len(trials), 1))
     for _ in range(2 * _NEWTON_STEPS):
-        derivatives = responses.derivatives(readers)
-        readers = _newton_step(readers, *derivatives, effects.mean, effects.covariance)[0]
-    return readers
+        shown = _newton_step(shown, *responses.derivatives(shown), effects.mean, covariances)[0]
+    return effects.mean + (shown - effects.mean) / widening
 
 
 def _newton_step(
@@ -103,6 +109,7 @@ def _newton_step(
     """A step toward each reader's posterior mode, and the posterior's covariance."""
     precision = np.linalg.inv(covariance)
     uncertainty = np.linalg.inv(information + precision)
-    step = np.einsum("rij,rj->ri", uncertainty, gradients - (readers - mean) @ precision)
+    pull = gradients[..., None] - precision @ (readers - mean)[..., None]
+    step = (uncertainty @ pull)[..., 0]
     size = np.linalg.norm(step, axis=1, keepdims=True)
     return readers + step / np.maximum(size / _LONGEST_STEP, 1), uncertainty

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,8 @@ class Extras:
             name: None if words[name].dtype.is_numeric() else _commonest(words[name])
             for name in columns
         }
+        if language_model is not None and Path(language_model).is_dir():
+            language_model = Path(language_model).resolve().as_posix()
         return cls(language_model, levels)
 
 

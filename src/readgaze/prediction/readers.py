@@ -49,11 +49,14 @@ def adapt(model: ReadingModel, readings: Readings, appraisal: Appraisal) -> Read
     new = readers_of(readings.rows)
     kept = [index for index, reader in enumerate(model.readers) if reader not in new]
     measured = [*readings.measures, *([NEXT_WORD] if readings.target == model.target else [])]
+    counted = pl.struct("trial", "text").n_unique()
+    trials = readings.rows.group_by("reader", maintain_order=True).agg(count=counted)["count"]
 
     def extended(measure: str, effects: Effects) -> Effects:
         added = np.zeros((len(new), len(effects.mean)))
         if measure in measured:
-            added = adapted_readers(effects, responses(appraisal, readings.rows, measure, new))
+            seen = responses(appraisal, readings.rows, measure, new)
+            added = adapted_readers(effects, seen, trials.to_numpy().astype(np.float64))
         return replace(effects, readers=np.vstack([effects.readers[kept], added]))
 
     return replace(

@@ -40,8 +40,9 @@ def first_readings(labels: Labels, measures: pl.DataFrame) -> Readings:
         label=labels.skipped[readers, rows],
         row=rows,
     )
-    first = measures.filter(pl.col("trial") == pl.col("trial").min().over("reader", "text"))
-    measured = labelled.join(_measures(first), on=["reader", *WORD_KEYS], how="left")
+    first = _measures(measures).filter(pl.any_horizontal(pl.col(MEASURES).is_not_null()))
+    first = first.filter(pl.col("trial") == pl.col("trial").min().over("reader", "text"))
+    measured = labelled.join(first, on=["reader", *WORD_KEYS], how="left")
     return _readings(labels.words, measured, labels.target)
 
 

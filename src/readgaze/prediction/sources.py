@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -64,10 +64,10 @@ def _open(source: Any, split: str, encoding: str | None) -> Texts:
             f"Cannot predict for {type(source).__name__}. "
             "Give text, texts, token lists, a words table or the path of a file."
         )
-    if isinstance(source, list | tuple) and source:
-        if all(map(_is_path, source)):
+    if isinstance(source, Sized) and len(source) and not isinstance(source, Mapping):
+        if isinstance(source, list | tuple) and all(map(_is_path, source)):
             return _open_files([Path(item) for item in source], split, encoding)
-        if all(isinstance(item, str) and len(item.split()) <= 1 for item in source):
+        if all(isinstance(item, str) and len(item.split(maxsplit=1)) <= 1 for item in source):
             return Texts(TOKENS, _token_parts([("text", source)]))
     named = _named(source)
     first = list(islice(named, 1))
@@ -167,7 +167,13 @@ def _plain_parts(texts: Iterable[tuple[str, Iterable[str]]], split: str) -> Iter
     schema = {"text": pl.String, "offset": pl.Int64, "content": pl.String}
     last: dict[str, Any] = {"text": None, "word_index": 0, "paragraph": 0}
     for batch in _batches(pieces):
-        words = written_words(pl.DataFrame(batch, schema, orient="row"))
+        try:
+            words = written_words(pl.DataFrame(batch, schema, orient="row"))
+        except UnicodeEncodeError as error:
+            found = error.object[max(error.start - 20, 0) : error.end]
+            raise InputError(
+                f"{found!r} ends in half a character. Decode the text again."
+            ) from None
         if words.is_empty():
             continue
         runs, goes_on = Runs.of(words, "text"), words["text"].eq_missing(last["text"]).to_numpy()
