@@ -82,8 +82,8 @@ def reader(
     print(fit_reader_hmm(study, out=out, paper=paper, block=block, by=by, **options).summary())
 
 
-@hmm.command(name="simulate")
-def simulate_study(
+@hmm.command
+def simulate(
     texts: Texts,
     /,
     *,
@@ -103,10 +103,10 @@ def simulate_study(
     layout: Setting = _LAYOUT,
 ) -> None:
     """Simulate the fixations or samples that a tracker would record, with the true words."""
-    from readgaze.workflows.hmm_simulate import simulate
+    from readgaze.workflows.hmm_simulate import simulate as run
 
     options = {"layout": layout, "language": language, "encoding": encoding} | asdict(tracker)
-    print(simulate(texts, out=out, readers=readers, model=model, seed=seed, **options))
+    print(run(texts, out=out, readers=readers, model=model, seed=seed, **options))
 
 
 @hmm.command
@@ -128,3 +128,21 @@ def plan(
 
     options = {"layout": layout, "language": language, "encoding": encoding} | asdict(grid)
     print(plan_study(texts, out=out, text=text, **options).summary())
+
+
+def scanpaths(
+    texts: Texts,
+    /,
+    *,
+    out: OutFolder,
+    readers: Readers = 10,
+    seed: Seed = 0,
+    language: Language = None,
+    encoding: Encoding = None,
+    layout: Setting = _LAYOUT,
+) -> None:
+    """Draw whole fixation sequences for a new text, as real readers would make them."""
+    from readgaze.workflows.scanpaths import scanpaths as run
+
+    options = {"layout": layout, "language": language, "encoding": encoding}
+    print(run(texts, out=out, readers=readers, seed=seed, **options))

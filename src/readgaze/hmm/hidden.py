@@ -21,7 +21,6 @@ from readgaze.hmm.theta import (
     fit_theta,
     newton_step,
     updated_group,
-    vague_group,
 )
 from readgaze.parallel import parallel_map
 from readgaze.progress import track
@@ -64,7 +63,7 @@ class HiddenSearch:
         for iteration in track(range(stopping.max_iter), "Fitting the readers"):
             at = observed()
             if self.learn_group and iteration < _GROUP_ITERATIONS:
-                group = updated_group(theta, at, group, vague_group(self.design))
+                group = updated_group(self.design, theta, at, group)
             tried = theta + length * newton_step(theta, at, group)[0]
             new_counts, new_value = self._expect(tried, moving)
             gain = new_value + group.log_density(tried) - value - group.log_density(theta)

@@ -83,7 +83,7 @@ def fit_readers(
     if known is None or seen.word is None:
         pooled = fit_pooled(inference, design)
     if known is None:
-        group = first_group(pooled.theta)
+        group = first_group(design, pooled.theta)
     else:
         pooled = Pooled(known.mean, known.start_rate, known.ending)
         group = Group(known.mean, known.covariance.diagonal().copy())
@@ -97,7 +97,7 @@ def fit_readers(
         theta, at, group = fit_theta(design, counts, theta, group, learn_group=known is None)
     covariance = posterior_covariance(at.information, group)
     model = known or ReaderModel(
-        *(family, tuple(design.names), group.mean, population(theta, covariance, group)),
+        *(family, tuple(design.names), group.mean, _between(theta, covariance, group)),
         *(pooled.start_rate, pooled.ending),
     )
     return ReaderFit(model, units, theta, covariance, design, counts, inference, converged)
@@ -115,7 +115,7 @@ def _units(labels: pl.DataFrame, steps: Ints) -> tuple[pl.DataFrame, Ints]:
     return units, unit.to_numpy().astype(np.int64)
 
 
-def population(theta: Floats, covariance: Floats, group: Group) -> Floats:
+def _between(theta: Floats, covariance: Floats, group: Group) -> Floats:
     """The group's variances, with the correlations that the units' estimates show."""
     deviations = theta - group.mean
     scatter = deviations.T @ deviations + np.diag(np.einsum("uaa->a", covariance))

@@ -14,7 +14,7 @@ _BLINK = 150.0
 
 @dataclass(frozen=True)
 class Reading:
-    """The true course of one trial, as a series of fixations."""
+    """The true course of one trial, as a series of fixations, or of a model's samples."""
 
     word: Ints
     onset: Floats

@@ -1,106 +1,138 @@
-"""The reader model with a memory of its place, for drawing scanpaths as people make them.
-
-A chain over words alone forgets how far it had read, so after a regression it reads on as if the
-words were new, and its scanpaths wander more than people's. Here the state is the word and its
-lag behind the furthest word so far. There are no far moves, since most real ones are strays.
-"""
+"""Whole scanpaths for a new text, from the θ of real readers under the lagged family."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from readgaze.hmm.family import Chain, Design, Family, ending_of, geometric_start, property_values
+from readgaze.formats.models import load_model, save_model
+from readgaze.hmm.expectation import joined
+from readgaze.hmm.family import Chain, Family, property_values
+from readgaze.hmm.lagged import LAST_WORDS, OPENING, STATES, LaggedDesign, state_after
 from readgaze.hmm.observations import Observations
-from readgaze.hmm.reader import ReaderModel, count_words, population
-from readgaze.hmm.simulate import Course
-from readgaze.hmm.storage import load_reader_model
-from readgaze.hmm.theta import first_group, fit_theta, pooled_theta, posterior_covariance
-from readgaze.study.arrays import Floats, Ints
+from readgaze.hmm.options import Tracker
+from readgaze.hmm.reader import count_words
+from readgaze.hmm.simulate import Course, check_size, simulate_study
+from readgaze.hmm.theta import Counts, first_group, fit_theta, pooled_theta
+from readgaze.study.arrays import Floats
+from readgaze.study.study import Study
 
-KIND = "scanpaths"
+KIND, VERSION = "scanpaths", 1
 BUNDLED = Path(__file__).with_name("scanpaths.safetensors")
-LAGS = 8
-"""Lags run from 0 to one less than this. From further back, the reader starts afresh."""
+_NOVELTY = 0.2
 
 
-class LaggedDesign(Design):
-    """A row for each word at each lag: word × LAGS + lag."""
+@dataclass(frozen=True)
+class ScanpathModel:
+    names: tuple[str, ...]
+    theta: Floats
+    """[real reader, parameter]"""
 
-    def __init__(self, words: pl.DataFrame, family: Family, values: Floats) -> None:
-        super().__init__(words, family, values)
-        for name in ("place", "after", "far_words", "possible", "word_terms", "move_terms"):
-            setattr(self, name, np.repeat(getattr(self, name), LAGS, axis=0))
-        self.possible[:, -1] = False
-        lag = np.tile(np.arange(LAGS), len(words))[:, None]
-        reach, behind = np.append(self.reach, 0), lag > 0
-        beyond = reach - lag
-        terms = {
-            "behind_back": behind & (reach < 0),
-            "behind_back_lag": (reach < 0) * np.log(np.maximum(lag, 1)),
-            "behind_skip": behind & (reach > 1),
-            "behind_distance": behind * np.log(np.maximum(reach, 2) / 2),
-            "to_furthest": behind & (beyond == 0),
-            "to_first_new": behind & (beyond == 1),
-            "to_later_new": behind & (beyond > 1),
-            "to_later_distance": behind * np.log(np.maximum(beyond, 2) / 2),
-        }
-        # The far move's term is the last.
-        self.move_terms = np.dstack([self.move_terms[..., :-1], *terms.values()])
-        self.word_terms = np.hstack([self.word_terms, behind])
-        self.name_parts([*self.names[self.moves][:-1], *terms], [*family.properties, "behind"])
-        self.offsets = self.offsets * LAGS
+    def save(self, path: Path) -> None:
+        save_model(path, KIND, VERSION, {"theta": self.theta}, {"names": self.names})
 
+    @staticmethod
+    def load(path: Path) -> "ScanpathModel":
+        arrays, metadata = load_model(path, KIND, VERSION)
+        return ScanpathModel(tuple(metadata["names"]), arrays["theta"])
 
-def lag_after(lag: Ints | int, distance: Ints | int) -> Ints:
-    new = np.maximum(lag - distance, 0)
-    return np.where(new < LAGS, new, 0)
+    def draw_theta(self, readers: int, seed: int) -> Floats:
+        """Real readers in random order, each moved a little while keeping mean and covariance.
 
-
-def fit_scanpath_model(seen: Observations, plain: ReaderModel) -> ReaderModel:
-    """From assigned fixations. `plain`, fitted to the same, says how reading starts and ends."""
-    assert seen.word is not None
-    design = LaggedDesign(seen.words, plain.family, property_values(seen.words, plain.family))
-    lags, places = np.zeros(len(seen.word), int), seen.word.tolist()
-    starts = set(seen.offsets.tolist())
-    for step, place in enumerate(places):
-        distance = place - places[step - 1]
-        linked = step not in starts and min(place, places[step - 1]) >= 0
-        if linked and design.reach[0] <= distance <= design.reach[-1]:
-            lags[step] = lag_after(lags[step - 1], distance)
-    counts = count_words(seen, design, seen.reader, seen.word * LAGS + lags)
-    counts.moves[:, -1] = 0
-    group = first_group(pooled_theta(design, counts))
-    theta = np.tile(group.mean, (seen.reader.max() + 1, 1))
-    theta, at, group = fit_theta(design, counts, theta, group, learn_group=True)
-    covariance = population(theta, posterior_covariance(at.information, group), group)
-    return replace(plain, names=tuple(design.names), mean=group.mean, covariance=covariance)
-
-
-def lagged_courses(
-    model: ReaderModel, words: pl.DataFrame, values: Floats
-) -> Callable[[Floats], Course]:
-    design = LaggedDesign(words, model.family, values)
-    states = np.arange(len(design.place))
-    place, lag = np.divmod(states[:, None], LAGS)
-    targets = np.clip(place + design.reach, 0, len(words) - 1) * LAGS + lag_after(lag, design.reach)
-    successors = np.column_stack([states, targets])
-    start = np.kron(geometric_start(len(words), model.start_rate), np.arange(LAGS) == 0)
-    ending = np.repeat(ending_of(len(words), model.ending), LAGS)
-
-    def course(theta: Floats) -> Course:
-        alpha, moves = design.probabilities(theta, slice(None))
-        transitions = np.column_stack([alpha, moves[:, :-1] * (1 - alpha)[:, None]])
-        log_duration = design.word_terms @ theta[design.duration]
-        chain = Chain(start, transitions, log_duration, np.exp(theta[-1]))
-        return Course(chain, ending, successors=successors)
-
-    return course
+        A normal distribution would also give readers more extreme than any real one.
+        """
+        mean, real = self.theta.mean(axis=0), len(self.theta)
+        deviations, drawn = self.theta - mean, []
+        for round_ in range(-(-readers // real)):
+            random = np.random.default_rng([seed, 0, round_])
+            novel = random.standard_normal((real, real)) @ deviations / np.sqrt(real)
+            drawn.append(
+                np.sqrt(1 - _NOVELTY**2) * random.permutation(deviations) + _NOVELTY * novel
+            )
+        return mean + np.concatenate(drawn)[:readers]
 
 
 @cache
-def bundled_scanpath_model() -> ReaderModel:
-    return load_reader_model(BUNDLED, KIND)
+def bundled_scanpath_model() -> ScanpathModel:
+    return ScanpathModel.load(BUNDLED)
+
+
+def fit_scanpath_model(seen: Observations) -> ScanpathModel:
+    """From assigned fixations."""
+    design = LaggedDesign(seen.words, Family(), property_values(seen.words, Family()))
+    counts = _counts(seen, design)
+    group = first_group(design, pooled_theta(design, counts))
+    theta = np.tile(group.mean, (seen.reader.max() + 1, 1))
+    return ScanpathModel(
+        tuple(design.names), fit_theta(design, counts, theta, group, learn_group=True)[0]
+    )
+
+
+def _counts(seen: Observations, design: LaggedDesign) -> Counts:
+    """What follows a trial's last visit to the last words is left out."""
+    assert seen.word is not None
+    places, states, extra = seen.word.copy(), seen.word * STATES, []
+    for trial, (begin, end) in enumerate(pairwise(seen.offsets)):
+        place, state = places[begin:end], states[begin:end]
+        first_row, unit = design.offsets[seen.text[trial]], seen.reader[trial]
+        on_text = np.flatnonzero(place >= 0)
+        state[on_text[0]] += state_after(OPENING, place[on_text[0]] + 1)
+        for step, distance in enumerate(np.diff(place), 1):
+            if (
+                place[step - 1 : step + 1].min() >= 0
+                and design.reach[0] <= distance <= design.reach[-1]
+            ):
+                state[step] += state_after(state[step - 1] % STATES, distance)
+        extra.append((unit, first_row + OPENING, design.move_of(place[on_text[0]] + 1)))
+        final = on_text[design.after[first_row + state[on_text]] < LAST_WORDS]
+        if len(final):
+            extra.append((unit, first_row + state[final[-1]], -1))
+            place[final[-1] + 1 :] = -1
+    counts = count_words(replace(seen, word=places), design, seen.reader, states)
+    counts.moves[:, -1] = 0
+    unit, row, move = np.array(extra).T
+    made = np.eye(len(design.reach) + 1)[move] * design.possible[row]
+    counts = joined([counts, Counts(unit, row, np.zeros(len(row)), made, np.zeros((len(row), 3)))])
+    return Counts(*(column[np.argsort(counts.unit)] for column in vars(counts).values()))
+
+
+def draw_scanpaths(words: pl.DataFrame, model: ScanpathModel, readers: int, seed: int = 0) -> Study:
+    """Fixations with their words and lines, as a perfect tracker would give them."""
+    tracker = Tracker(noise=0)
+    check_size(words, readers, tracker, seed)
+    theta, values = model.draw_theta(readers, seed), property_values(words, Family())
+
+    def courses(text: pl.DataFrame, rows: slice) -> Callable[[int], Course]:
+        course = _courses(LaggedDesign(text, Family(), values[rows]))
+        return lambda reader: course(theta[reader])
+
+    study = simulate_study(words, courses, readers, tracker, seed)
+    known = {"true_line": "line", "true_word_index": "word_index"}
+    return study.replace(fixations=study.table("fixations").rename(known))
+
+
+def _courses(design: LaggedDesign) -> Callable[[Floats], Course]:
+    states = np.arange(len(design.place))
+    place, state = np.divmod(states[:, None], STATES)
+    targets = np.clip(place + design.reach, 0, len(design.words) - 1) * STATES
+    successors = np.column_stack([states, targets + state_after(state, design.reach)])
+    openings = np.flatnonzero(design.possible[OPENING])
+    first_states = (design.reach[openings] - 1) * STATES + state_after(
+        OPENING, design.reach[openings]
+    )
+
+    def course(theta: Floats) -> Course:
+        alpha, moves = design.probabilities(theta, slice(None))
+        start = np.zeros(len(states))
+        start[first_states] = moves[OPENING, openings]
+        transitions = np.column_stack([alpha, moves[:, :-1] * (1 - alpha)[:, None]])
+        transitions /= transitions.sum(axis=1, keepdims=True)
+        log_duration = design.word_terms @ theta[design.duration]
+        chain = Chain(start, transitions, log_duration, np.exp(theta[-1]))
+        return Course(chain, moves[:, -1].copy(), successors=successors)
+
+    return course

@@ -69,10 +69,6 @@ def paper_course(
     return Course(chain, np.zeros(words), PAPER_STEP, steps)
 
 
-CoursesOn = Callable[[ReaderModel, pl.DataFrame, Floats], Callable[[Floats], Course]]
-"""From a model, one text's words and their property values, to the course for any θ."""
-
-
 def family_courses(
     model: ReaderModel, words: pl.DataFrame, values: Floats
 ) -> Callable[[Floats], Course]:
@@ -99,20 +95,16 @@ def simulate_readers(
     *,
     seed: int = 0,
     language: str | None = None,
-    courses_on: CoursesOn = family_courses,
 ) -> Study:
     """New readers from the model's population; the `readers` table has their true θ."""
-    _check(words, readers, tracker, seed)
-    words = with_lines(words)
-    theta, offsets = draw_theta(model, readers, seed), text_offsets(words)
-    values = property_values(words, model.family, language)
+    check_size(words, readers, tracker, seed)
+    theta, values = draw_theta(model, readers, seed), property_values(words, model.family, language)
 
-    def courses(text: int) -> Callable[[int], Course]:
-        rows = slice(offsets[text], offsets[text + 1])
-        course_of = courses_on(model, words[rows], values[rows])
-        return lambda reader: course_of(theta[reader])
+    def courses(text: pl.DataFrame, rows: slice) -> Callable[[int], Course]:
+        course = family_courses(model, text, values[rows])
+        return lambda reader: course(theta[reader])
 
-    study = _simulate(words, courses, readers, tracker, seed)
+    study = simulate_study(words, courses, readers, tracker, seed)
     truth = pl.DataFrame(theta, [f"true_{name}" for name in model.names], orient="row")
     return study.replace(readers=truth.insert_column(0, _reader_labels(readers)))
 
@@ -121,9 +113,10 @@ def simulate_courses(
     words: pl.DataFrame, courses: Sequence[Course], readers: int, tracker: Tracker, *, seed: int = 0
 ) -> Study:
     """Readers who all follow each text's course."""
-    _check(words, readers, tracker, seed)
-    return _simulate(
-        with_lines(words), lambda text: lambda _: courses[text], readers, tracker, seed
+    check_size(words, readers, tracker, seed)
+    by_row = dict(zip(text_offsets(words), courses, strict=False))
+    return simulate_study(
+        words, lambda _, rows: lambda _: by_row[rows.start], readers, tracker, seed
     )
 
 
@@ -132,7 +125,7 @@ def check_seed(seed: int) -> None:
         raise InputError(f"seed is {seed}; it must be 0 or more.")
 
 
-def _check(words: pl.DataFrame, readers: int, tracker: Tracker, seed: int) -> None:
+def check_size(words: pl.DataFrame, readers: int, tracker: Tracker, seed: int) -> None:
     check_seed(seed)
     if readers < 1:
         raise InputError(f"readers is {readers}; it must be 1 or more.")
@@ -150,25 +143,27 @@ def _reader_labels(readers: int) -> pl.Series:
     return pl.Series("reader", [f"r{number:0{digits}}" for number in range(1, readers + 1)])
 
 
-def _simulate(
+def simulate_study(
     words: pl.DataFrame,
-    courses: Callable[[int], Callable[[int], Course]],
+    courses: Callable[[pl.DataFrame, slice], Callable[[int], Course]],
     readers: int,
     tracker: Tracker,
     seed: int,
 ) -> Study:
+    """`courses` takes a text's words and their rows, and gives each reader's course by number."""
+    words = with_lines(words)
     offsets, all_boxes = text_offsets(words), words.select(BOX_COLUMNS).to_numpy()
     characters = words["word"].str.len_chars().to_numpy() + 1
     texts = len(offsets) - 1
     recorded: list[dict[str, np.ndarray]] = [{}] * (readers * texts)
     for text in track(range(texts), "Simulating"):
-        rows, course_of = slice(offsets[text], offsets[text + 1]), courses(text)
-        boxes = all_boxes[rows]
+        rows = slice(offsets[text], offsets[text + 1])
+        boxes, course_of = all_boxes[rows], courses(words[rows], rows)
         character_width = max((boxes[:, 2] - boxes[:, 0]).sum() / characters[rows].sum(), 1e-9)
         for reader in range(readers):
             # The eyes draw first, so a seed gives the same reading on any tracker.
             random, course = np.random.default_rng([seed, reader + 1, text]), course_of(reader)
-            reading = _read(course, boxes, character_width, random)
+            reading = _read(course, boxes, character_width, tracker.record, random)
             if tracker.record == "fixations":
                 columns = record_fixations(reading, boxes, tracker, random)
             else:
@@ -196,11 +191,13 @@ def _simulate(
 
 
 def _read(
-    course: Course, boxes: Floats, character_width: float, random: np.random.Generator
+    course: Course, boxes: Floats, character_width: float, record: str, random: np.random.Generator
 ) -> Reading:
     state, chain = course.path(random), course.chain
     word = state // (len(chain.start) // len(boxes))
-    if course.step is not None:
+    if course.step is not None and record == "samples":
+        duration = np.full(len(word), course.step)
+    elif course.step is not None:
         begins = np.flatnonzero(np.diff(word, prepend=-1))
         word, duration = word[begins], np.diff(begins, append=len(word)) * course.step
     else:

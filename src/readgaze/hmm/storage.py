@@ -21,18 +21,18 @@ _CHAIN_ARRAYS = ("start", "transitions", "log_duration")
 BUNDLED = Path(__file__).with_name("readers.safetensors")
 
 
-def save_reader_model(model: ReaderModel, path: Path, kind: str = READER_KIND) -> None:
+def save_reader_model(model: ReaderModel, path: Path) -> None:
     arrays = {"mean": model.mean, "covariance": model.covariance, "ending": model.ending}
     metadata = {
         "family": asdict(model.family),
         "names": model.names,
         "start_rate": model.start_rate,
     }
-    save_model(path, kind, VERSION, arrays, metadata)
+    save_model(path, READER_KIND, VERSION, arrays, metadata)
 
 
-def load_reader_model(path: str | Path, kind: str = READER_KIND) -> ReaderModel:
-    arrays, metadata = load_model(path, kind, VERSION)
+def load_reader_model(path: str | Path) -> ReaderModel:
+    arrays, metadata = load_model(path, READER_KIND, VERSION)
     family, names = _family(metadata["family"]), tuple(metadata["names"])
     return ReaderModel(family, names, start_rate=metadata["start_rate"], **arrays)
 

@@ -21,7 +21,7 @@ _LONGEST_STEP, _WIDEST_DEVIATION = 2.0, 1.5
 _ROWS_PER_THREAD = 20_000
 # With few readers the data say little about their variance, and an estimate of 0 would give
 # intervals of no width. So it counts one more reader, who is this far from the mean.
-_USUAL_DEVIATION = 0.15
+_USUAL_DEVIATIONS = {"move": 0.6, "effect": 0.15}
 _LEAST_DURATION_VARIANCE = 0.01
 
 
@@ -163,7 +163,7 @@ def fit_theta(
     for iteration in range(_MOST_STEPS):
         learning = learn_group and iteration < _GROUP_STEPS
         if learning:
-            group = updated_group(theta, at, group, vague_group(design))
+            group = updated_group(design, theta, at, group)
         step, size = newton_step(theta, at, group)
         if size.max() < _SETTLED and not learning:
             break
@@ -185,14 +185,20 @@ def pooled_theta(design: Design, counts: Counts, start: Floats | None = None) ->
     return fit_theta(design, counts.pooled(), start[None], vague)[0][0]
 
 
-def first_group(mean: Floats) -> Group:
-    return Group(mean, np.full(len(mean), _USUAL_DEVIATION**2))
+def first_group(design: Design, mean: Floats) -> Group:
+    """Readers differ more in how often they make each move than in the effects of words."""
+    effects = tuple(f"_{name}" for name in design.family.properties)
+    kinds = (
+        "effect" if name.endswith(effects) or name.startswith("duration") else "move"
+        for name in design.names
+    )
+    return Group(mean, np.array([_USUAL_DEVIATIONS[kind] for kind in kinds]) ** 2)
 
 
-def updated_group(theta: Floats, at: Derivatives, group: Group, vague: Group) -> Group:
+def updated_group(design: Design, theta: Floats, at: Derivatives, group: Group) -> Group:
     """A better estimate of the group, taking each unit's log-likelihood as quadratic."""
     pull = at.gradient + np.einsum("uab,ub->ua", at.information, theta)
-    variance = group.variance
+    variance, vague, usual = group.variance, vague_group(design), first_group(design, group.mean)
     for _ in range(3):
         weight = 1 / variance
         covariance = np.linalg.inv(at.information + np.diag(weight))
@@ -207,7 +213,7 @@ def updated_group(theta: Floats, at: Derivatives, group: Group, vague: Group) ->
         uncertain = np.einsum("uaa->a", covariance) + (moved @ mean_covariance * moved).sum((0, 2))
         determined = np.maximum(len(theta) - weight * uncertain, 0)
         used = variance
-        variance = ((deviations**2).sum(axis=0) + _USUAL_DEVIATION**2) / (determined + 1)
+        variance = ((deviations**2).sum(axis=0) + usual.variance) / (determined + 1)
         variance = np.minimum(variance, _WIDEST_DEVIATION**2)
     # The quadratic holds only nearby.
     shift = (mean - group.mean) / max(np.abs(mean - group.mean).max() / _LONGEST_STEP * 4, 1)

@@ -1,0 +1,37 @@
+"""Train the bundled models of `readgaze scanpaths` and `readgaze hmm simulate`.
+
+    python training/scanpaths.py FOLDER_OF_CORPORA
+
+The data is the Provo Corpus (Luke & Christianson 2018, CC BY 4.0), as the study folder `provo`.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import readgaze
+from readgaze.hmm import scanpaths, storage
+from readgaze.hmm.family import Family
+from readgaze.hmm.observations import observe
+from readgaze.hmm.reader import fit_readers
+from readgaze.workflows.inputs import with_assignment
+
+# Most real far moves are strays, after which the eyes return. The plain chain cannot return, so
+# at the real rate its readers would lose their place on every page.
+FEWER_FAR_MOVES = 3.5
+
+
+def main(corpora: Path) -> None:
+    seen = observe(with_assignment(readgaze.read(corpora / "provo")), "words")
+    scanpaths.fit_scanpath_model(seen).save(scanpaths.BUNDLED)
+
+    plain = fit_readers(seen, seen.trials.select("reader"), Family()).model
+    mean = plain.mean.copy()
+    mean[plain.names.index("far")] -= FEWER_FAR_MOVES
+    storage.save_reader_model(replace(plain, mean=mean), storage.BUNDLED)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))
