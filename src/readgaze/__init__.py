@@ -30,6 +30,7 @@ _MODULE_OF = {
     "fit_text_hmm": "workflows.hmm_text",
     "fit_reader_hmm": "workflows.hmm_reader",
     "simulate": "workflows.hmm_simulate",
+    "scanpaths": "workflows.scanpaths",
     "plan_study": "workflows.hmm_plan",
     "Layout": "text.screen",
     "predict": "workflows.predict",

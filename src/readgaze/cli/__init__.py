@@ -8,7 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from readgaze.cli.analyze import analyze, demo
 from readgaze.cli.convert import convert
-from readgaze.cli.hmm import hmm
+from readgaze.cli.hmm import hmm, scanpaths
 from readgaze.cli.predict import predict
 from readgaze.cli.skips import skips
 from readgaze.cli.states import states
@@ -35,6 +35,7 @@ app.command(demo)
 app.command(convert)
 app.command(analyze)
 app.command(skips)
+app.command(scanpaths)
 app.command(hmm)
 app.command(states)
 app.command(predict)
