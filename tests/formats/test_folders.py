@@ -2,6 +2,7 @@ import contextlib
 import pickle
 import shutil
 
+import joblib  # noqa: F401  (as on a cluster)
 import pytest
 
 import readgaze
@@ -84,6 +85,28 @@ def test_files_can_be_read_in_other_processes(sample, tmp_path, monkeypatch):
     monkeypatch.setattr("readgaze.formats.read.on_cluster", lambda: True)
     monkeypatch.setattr("readgaze.formats.read.parallel_map", elsewhere)
     assert all(table.equals(here.tables[name]) for name, table in readgaze.read(".").tables.items())
+
+
+def test_files_that_are_passed_over_with_a_warning(sample, tmp_path):
+    sample.write("tobii_studio")
+    sample.save("p2.tsv", "")
+    sample.save("trials.csv", "sentence,condition\nHello,a\n")
+    with pytest.warns(ReadgazeWarning) as caught:
+        assert readgaze.read(tmp_path).trials.height == 2
+    assert "trials.csv has no column reader or trial" in str(caught[0].message)
+    assert "no format that readgaze knows: p2.tsv" in str(caught[1].message)
+
+
+def test_an_edf_file_gives_way_to_its_asc_file(sample, tmp_path):
+    sample.save("results/p1/p1.edf", "SR_RESEARCH")
+    path = sample.save("converted/p1.asc", sample.asc)
+    assert readgaze.read(tmp_path).sources == (path,)
+
+
+def test_words_from_a_folder_of_area_files(sample, tmp_path):
+    sample.write("asc_gzipped")
+    study = readgaze.read(sample.write("table"), words=tmp_path / "aoi")
+    assert study.words.rows() == sample.words.rows()
 
 
 def test_folders_that_are_no_study(sample, tmp_path):

@@ -183,7 +183,9 @@ def test_limits(tmp_path, monkeypatch):
 
 
 def test_a_clean_study_needs_no_slow_library(sample, tmp_path):
-    sample.write("parquet")
+    sample.write("table")
+    sample.save("readers.csv", "reader,group\np1,a\n")
+    (tmp_path / "gaze.csv").rename(tmp_path / "fixations.csv")
     script = "import readgaze, sys; readgaze.read(sys.argv[1]); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True)
     assert not {"numba", "clevercsv", "scipy", "joblib", "pandas"} & set(

@@ -1,6 +1,7 @@
 """What is particular to one format. test_contract.py has what they share."""
 
 import json
+import subprocess
 
 import polars as pl
 import pytest
@@ -73,12 +74,13 @@ def test_tobii_fixation_that_outlasts_its_stimulus(sample):
     "placement", [{}, {"align": "center"}, {"align": "right", "anchor": "left"}]
 )
 def test_eyekit_texts_are_laid_out_as_eyekit_does(placement, tmp_path, unavailable):
-    from matplotlib import font_manager
-
     try:
         import eyekit
+
+        # The file that Cairo takes for this name, whichever fonts are installed.
+        font = subprocess.check_output(["fc-match", "-f", "%{file}", "DejaVu Sans"], text=True)
     except OSError:
-        unavailable("eyekit needs the Cairo library")
+        unavailable("eyekit needs Cairo and fontconfig")
     lines = ["The [quick]{adj} brown fox", "jumps over"]
     block = eyekit.TextBlock(
         lines,
@@ -93,7 +95,7 @@ def test_eyekit_texts_are_laid_out_as_eyekit_does(placement, tmp_path, unavailab
     eyekit.io.save([{"text": block, "fixations": sequence}], tmp_path / "t.json")
     with pytest.raises(InputError, match="DejaVu Sans, and lacks the font's widths"):
         readgaze.read(tmp_path)
-    study = readgaze.read(tmp_path, font=font_manager.findfont("DejaVu Sans"))
+    study = readgaze.read(tmp_path, font=font)
     assert study.fixations["excluded"].to_list() == ["discarded in eyekit", None]
     theirs = list(block.words(alphabetical_only=False))
     assert study.words["word"].to_list() == [word.text for word in theirs]

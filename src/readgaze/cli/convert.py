@@ -22,4 +22,4 @@ def convert(
 
     study = convert(inputs, out=out, to=to, **reading.keywords())
     tables = ", ".join(f"{table.height:,} {name}" for name, table in study.tables.items())
-    print(f"Wrote {tables} to {out}")
+    print(f"Wrote {tables} to {out}\nIts run.json notes what was read, chosen and left out.")

@@ -8,16 +8,15 @@ import polars as pl
 
 from readgaze.errors import InputError, warn
 from readgaze.formats.dataviewer import link_areas
-from readgaze.formats.files import shared_start
 from readgaze.formats.numbers import inferred
-from readgaze.formats.parts import TRIAL, Part, Repeats
+from readgaze.formats.overlaps import told_apart
+from readgaze.formats.parts import OF_TRIALS, TRIAL, Part, Repeats
 from readgaze.formats.settings import Settings
 from readgaze.formats.texts import matching_labels, name_texts
 from readgaze.formats.windows import WINDOW, exclude_outside_text
-from readgaze.study.schema import SCHEMAS, TRIAL_KEYS, WORD_KEYS
+from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.study.study import Study
 
-_OF_TRIALS = ("fixations", "samples", "measures")
 _OURS = (*WINDOW, "calibration_error", "text_variable")
 _WARNINGS_SHOWN = 12
 
@@ -25,7 +24,7 @@ _WARNINGS_SHOWN = 12
 def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
     sources = [path for part in parts for path in (part.path, *part.other_sources)]
     warnings: list[str] = []
-    parts = _told_apart(parts, warnings)
+    parts = told_apart(parts, warnings)
     words = _words(parts)
     recorded = [part for part in parts if _lacks_text(part)]
     trials = _merged(
@@ -40,7 +39,7 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
     tables = {"words": words, "trials": trials, "readers": _merged(readers, ["reader"])}
     if recorded:
         tables |= {name: _typed(tables[name]) for name in ("trials", "readers")}
-    for name in _OF_TRIALS:
+    for name in OF_TRIALS:
         frames = [part.tables[name] for part in parts if name in part.tables]
         tables[name] = _stacked(frames)
     if recorded and tables["fixations"] is not None:
@@ -54,7 +53,7 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
         warnings += _lacks(study)
     if study.readers is not None:
         known = study.readers["reader"].to_list()
-        if unlisted := sorted({r for part in parts for r in _readers(part)}.difference(known)):
+        if unlisted := sorted({r for part in parts for r in part.readers}.difference(known)):
             warnings.append(
                 f"The readers table lacks {len(unlisted)} readers (first: {unlisted[0]}). Labels "
                 "are compared as text, so 007 is not 7."
@@ -86,7 +85,7 @@ def _read(parts: list[Part]) -> list[str]:
 
 
 def _lacks_text(part: Part) -> bool:
-    lacking = (name in _OF_TRIALS and "text" not in table for name, table in part.tables.items())
+    lacking = (name in OF_TRIALS and "text" not in table for name, table in part.tables.items())
     return part.shown is not None or any(lacking)
 
 
@@ -134,7 +133,7 @@ def _words(parts: list[Part]) -> pl.DataFrame | None:
 def _match_texts(part: Part, words: pl.DataFrame) -> None:
     """A table may name a text by its image file, where the words name it without the suffix."""
     known = words["text"].unique().to_list()
-    for name in part.tables.keys() & _OF_TRIALS:
+    for name in part.tables.keys() & OF_TRIALS:
         labels = part.tables[name]["text"]
         if not labels.unique().is_in(known).all():
             part.tables[name] = part.tables[name].with_columns(
@@ -155,7 +154,7 @@ def _with_texts(
         table.select(*TRIAL, pl.col("^text$")).unique(maintain_order=True)
         for part in parts
         for name, table in part.tables.items()
-        if name in _OF_TRIALS and part.plain
+        if name in OF_TRIALS and part.plain
     ]
     trials = _merged([frame for frame in (trials, *keys) if frame is not None], TRIAL)
     assert trials is not None
@@ -172,7 +171,7 @@ def _with_texts(
                 areas = labels.join(listed, on="text").drop("text")
                 areas = areas.with_columns(area_id=pl.col("word_index").cast(pl.Float64))
             link_areas(part, areas)
-        for name in part.tables.keys() & _OF_TRIALS:
+        for name in part.tables.keys() & OF_TRIALS:
             part.tables[name] = _with_text(part.tables[name], labels)
     return texts.trials, texts.words
 
@@ -191,102 +190,6 @@ def _with_text(table: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     else:
         table = table.join(labels, on=TRIAL, how="left", maintain_order="left")
     return table.select(*TRIAL_KEYS, pl.exclude(TRIAL_KEYS))
-
-
-def _told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:
-    """No trial may be counted twice, and no two trials may share a reader and a number."""
-    if sum(bool(part.tables.keys() & _OF_TRIALS) for part in parts) < 2:
-        return parts
-    kept: list[Part] = []
-    by_reader: dict[str, list[Part]] = {}
-    # Of two exports of one recording, the one with samples is the fuller.
-    for part in sorted(parts, key=lambda part: "samples" not in part.tables):
-        earlier = [other for reader in _readers(part) for other in by_reader.get(reader, [])]
-        if twin := next((other for other in earlier if _same_recording(part, other)), None):
-            twin.notes.append(f"{part.path} repeats the recording in {twin.path.name}: not used.")
-            continue
-        kept.append(part)
-        for reader in _readers(part):
-            by_reader.setdefault(reader, []).append(part)
-    kept = [part for part in parts if part in kept]
-    _rename_namesakes([part for part in kept if part.named_after_file])
-
-    last_trial: dict[tuple[str, str], int] = {}
-    owners: dict[tuple[str, str, int], Path] = {}
-    for part in kept:
-        names = [name for name in _OF_TRIALS if name in part.tables]
-        if part.numbered_here:
-            ends = {r: max(last_trial.get((n, r), 0) for n in names) for r in _readers(part)}
-            if any(ends.values()):
-                _relabel(part, pl.col("trial") + pl.col("reader").replace_strict(ends, default=0))
-        for name in names:
-            listed = part.tables.get("trials", part.tables[name]) if part.numbered_here else None
-            table = part.tables[name] if listed is None else listed
-            for reader, trial in table.select(TRIAL).unique(maintain_order=True).iter_rows():
-                last_trial[name, reader] = max(trial, last_trial.get((name, reader), 0))
-                other = owners.setdefault((name, reader, trial), part.path)
-                if other != part.path:
-                    raise InputError(
-                        f"{other} and {part.path} both have {name} of reader {reader}, trial "
-                        f"{trial}. Give only one of them, or give the readers different labels."
-                    )
-    warnings += _copies(kept)
-    return kept
-
-
-def _readers(part: Part) -> list[str]:
-    names = [name for name in _OF_TRIALS if name in part.tables]
-    table = part.tables.get("trials", part.tables[names[0]]) if names else None
-    return [] if table is None else table["reader"].unique().to_list()
-
-
-def _same_recording(part: Part, other: Part) -> bool:
-    for name, columns in (("fixations", ["onset", "duration"]), ("samples", ["time", "x", "y"])):
-        ours, theirs = part.tables.get(name), other.tables.get(name)
-        if (
-            ours is not None
-            and theirs is not None
-            and set(columns) <= set(ours.columns) & set(theirs.columns)
-        ):
-            keys = ["reader", *columns, *(["trial"] if part.plain else [])]
-            return (
-                ours.join(theirs, on=keys, how="semi", nulls_equal=True).height > 0.9 * ours.height
-            )
-    return False
-
-
-def _rename_namesakes(parts: list[Part]) -> None:
-    """p1/data.asc and p2/data.asc are the readers p1 and p2."""
-    groups: dict[str, list[Part]] = {}
-    for part in parts:
-        for reader in _readers(part):
-            groups.setdefault(reader, []).append(part)
-    for reader, group in groups.items():
-        folders = [part.path.absolute().parent for part in group]
-        if len(set(folders)) > 1:
-            common = shared_start(*(folder.parts for folder in folders))
-            for part, folder in zip(group, folders, strict=True):
-                name = "-".join([*folder.parts[common:], reader])
-                _relabel(part, pl.lit(name).alias("reader"))
-
-
-def _relabel(part: Part, column: pl.Expr) -> None:
-    for name, table in part.tables.items():
-        if "trial" in SCHEMAS[name].keys:
-            part.tables[name] = table.with_columns(column)
-    part.shown = None if part.shown is None else part.shown.with_columns(column)
-    part.areas = None if part.areas is None else part.areas.with_columns(column)
-
-
-def _copies(parts: list[Part]) -> list[str]:
-    seen: dict[tuple[float, ...], Path] = {}
-    found = []
-    for part in parts:
-        if "onset" in (fixations := part.tables.get("fixations", pl.DataFrame())):
-            first = seen.setdefault((*fixations["onset"], *fixations["duration"]), part.path)
-            if first != part.path and part.named_after_file:
-                found.append(f"{part.path} has the same fixations as {first}, as another reader.")
-    return found
 
 
 def _lacks(study: Study) -> list[str]:

@@ -10,8 +10,11 @@ from readgaze.errors import InputError
 
 MAX_COLUMNS = 10_000
 HEADER_WITHIN = 100
-_PLAIN_HEADER = re.compile(r'("?[A-Za-z_][\w.]*"?)(,"?[A-Za-z_][\w.]*"?){2,}\n')
+_NAME = r'"?[A-Za-z_][\w.%]*"?'
+# Plain names with one separator between them, which is also the first in the next line.
+_PLAIN_HEADER = re.compile(rf"{_NAME}([,\t]){_NAME}(?:\1{_NAME})*\n[^,;\t\n]*\1")
 _NUMBER = re.compile(r"[-+]?[\d.,:/ ]*(e[-+]?\d+)?", re.IGNORECASE)
+_QUOTED = r'"[^"]*"'
 # Stands in for a separator inside quotes while a line is split.
 _HIDDEN = "\x1f"
 
@@ -29,7 +32,7 @@ class Header:
 def find_header(text: str) -> Header:
     """The header of the table in `text`, below any title rows."""
     lines = text[: 1 << 18].split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
-    separator = "," if _PLAIN_HEADER.match(text) else _separator(lines)
+    separator = plain[1] if (plain := _PLAIN_HEADER.match(text)) else _separator(lines)
     rows = [[_unwrap(cell.strip()) for cell in _split(line, separator)] for line in lines]
     line = header_row(rows)
     return Header(separator, line, rows[line], lines[:line])
@@ -53,18 +56,26 @@ def split_cells(text: str, header: Header, path: Path) -> tuple[pl.DataFrame, li
         except pl.exceptions.PolarsError:
             pass  # A long row made up for a short one: look at each line.
 
-    lines = pl.Series([body[:-1]]).str.split("\n").explode()
+    lines = pl.Series(body[:-1].split("\n"))
     counts = lines.str.count_matches(separator, literal=True) + 1
-    bare = '"' in body and _has_bare_quotes(lines, counts, header, '"' in "".join(above[-1:]))
+    quoted = lines.str.contains('"', literal=True).arg_true()
+    odd = _ill_quoted(lines, quoted, separator)
+    bare = _has_bare_quotes(lines, quoted, odd, counts, header, '"' in "".join(above[-1:]))
     if bare:
-        for row in (counts > width).arg_true():
-            cells = _split(lines[row], separator)
-            lines[row] = separator.join(cell.replace(separator, _HIDDEN) for cell in cells)
-            counts[row] = len(cells)
-        body = lines.str.join("\n").item() + "\n"
-    elif '"' in body:
-        masked = pl.Series([body[:-1]]).str.replace_all(r'"[^"]*"', "q").str.split("\n").explode()
-        lines, counts = masked, masked.str.count_matches(separator, literal=True) + 1
+        rows = (counts > width).arg_true()
+        split = [_split(line, separator) for line in lines.gather(rows)]
+        if split:
+            hidden = [separator.join(c.replace(separator, _HIDDEN) for c in row) for row in split]
+            lines, counts = lines.scatter(rows, hidden), counts.scatter(rows, list(map(len, split)))
+            body = lines.str.join("\n").item() + "\n"
+    elif len(odd):
+        # Some cells hold line breaks.
+        lines = pl.Series(re.sub(_QUOTED, "q", body[:-1]).split("\n"))
+        counts = lines.str.count_matches(separator, literal=True) + 1
+    elif len(rows := (counts > width).arg_true()):
+        masked = lines.gather(rows).str.replace_all(_QUOTED, "q")
+        lines = lines.scatter(rows, masked)
+        counts = counts.scatter(rows, masked.str.count_matches(separator, literal=True) + 1)
 
     overflow = lines.filter(counts > width).str.contains(
         rf"^(?:[^{separator}]*[{separator}]){{{width}}}.*[^\s{separator}]"
@@ -84,9 +95,11 @@ def split_cells(text: str, header: Header, path: Path) -> tuple[pl.DataFrame, li
         ) from None
     if bare:
         table = pl.DataFrame(map(_unquoted, table, header.names, [separator] * width))
-    used = lines.str.strip_chars(f" \t{separator}") != ""
     # Some exports end the header, but not the rows, with a separator.
-    return table, ((counts < width - (header.names[-1] == "")) & used).arg_true().to_list()
+    short = (counts < width - (header.names[-1] == "")).arg_true()
+    return table, short.filter(
+        lines.gather(short).str.strip_chars(f" \t{separator}") != ""
+    ).to_list()
 
 
 def _separator(lines: list[str]) -> str:
@@ -114,23 +127,36 @@ def _parse(
     )
 
 
+def _cell(separator: str) -> str:
+    return rf'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
+
+
+def _ill_quoted(lines: pl.Series, quoted: pl.Series, separator: str) -> pl.Series:
+    """Which of the lines that have quotes are not CSV on their own."""
+    row = rf"^{_cell(separator)}(?:[{separator}]{_cell(separator)})*$"
+    return quoted.filter(~lines.gather(quoted).str.contains(row))
+
+
 def _has_bare_quotes(
-    lines: pl.Series, counts: pl.Series, header: Header, quoted_names: bool
+    lines: pl.Series,
+    quoted: pl.Series,
+    odd: pl.Series,
+    counts: pl.Series,
+    header: Header,
+    quoted_names: bool,
 ) -> bool:
     """Whether quote marks in cells went unescaped, so that a CSV reader would merge rows."""
-    separator, width = header.separator, len(header.names)
-    quoted = lines.str.contains('"', literal=True)
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
-    odd = quoted & ~lines.str.contains(rf"^{cell}(?:[{separator}]{cell})*$")
-    if odd.any():
+    separator, cell = header.separator, _cell(header.separator)
+    if len(odd):
         # A cell with a line break spreads a row over lines that are not all whole rows.
-        whole = lines.str.join("\n").str.contains(rf"^{cell}(?:[{separator}\n]{cell})*$").item()
-        return not whole or bool((counts.filter(odd) >= width).all())
+        if (counts.gather(odd) >= len(header.names)).all():
+            return True
+        return not lines.str.join("\n").str.contains(rf"^{cell}(?:[{separator}\n]{cell})*$").item()
     # No writer that escapes puts quotes around a single plain word, unless it quotes its header.
     return (
         not quoted_names
-        and lines.str.contains(rf'(?:^|[{separator}])"[^"\s,;]+"').any()
-        and not lines.str.contains(r'[^,;\t|]""|"""').any()
+        and lines.gather(quoted).str.contains(rf'(?:^|[{separator}])"[^"\s,;]+"').any()
+        and not lines.gather(quoted).str.contains(r'[^,;\t|]""|"""').any()
     )
 
 

@@ -31,7 +31,15 @@ def read_eyekit(job: Job) -> Part:
     content = read_json(job.path, job.settings.encoding)
     try:
         return _part(content, job)
-    except (KeyError, TypeError, ValueError, IndexError, OverflowError, AttributeError) as error:
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        IndexError,
+        OverflowError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         if isinstance(error, InputError):
             raise
         raise InputError(

@@ -10,6 +10,7 @@ from readgaze.formats.area_files import AreaFiles
 from readgaze.formats.settings import Settings
 
 TRIAL = ["reader", "trial"]
+OF_TRIALS = ("fixations", "samples", "measures")
 BLINK_SIDES = (None, "before", "after", "both")
 
 
@@ -54,6 +55,16 @@ class Part:
     """The file does not number its trials, so they can follow those of an earlier session."""
     counts_from_zero: bool = False
     """The file's word numbers started at 0, and were raised by 1."""
+
+    @property
+    def has_gaze(self) -> bool:
+        return any(name in self.tables for name in OF_TRIALS)
+
+    @property
+    def readers(self) -> list[str]:
+        """Whose gaze it has."""
+        names = [name for name in ("trials", *OF_TRIALS) if name in self.tables]
+        return self.tables[names[0]]["reader"].unique().to_list() if self.has_gaze else []
 
 
 def whole_trials(part: Part, rows: pl.DataFrame) -> Part:

@@ -1,5 +1,6 @@
 """Read any input into a study."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,24 +11,18 @@ from readgaze.errors import InputError
 from readgaze.formats.area_files import AreaFiles
 from readgaze.formats.assemble import assemble
 from readgaze.formats.bids import PHYSIO
-from readgaze.formats.files import files_under, stem
-from readgaze.formats.output import RUN_FILE, check_format_version, read_run
+from readgaze.formats.files import stem
+from readgaze.formats.folders import folder_jobs, parts_of_use
 from readgaze.formats.parts import Job, Part
-from readgaze.formats.recognise import is_plain_table, read_file
+from readgaze.formats.recognise import read_file
 from readgaze.formats.settings import SETTINGS_FILE, Settings, load_settings
 from readgaze.formats.sheets import simplified
+from readgaze.formats.windows import exclude_outside_text
 from readgaze.parallel import on_cluster, parallel_map
+from readgaze.study.exclusions import OTHER_EYE, with_excluded
 from readgaze.study.schema import SCHEMAS
 from readgaze.study.study import Study
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".csv.gz", ".tsv.gz")
-_RECORDED = {"fixations", "samples", "measures"}
-_NEVER_DATA = {
-    *(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".svg", ".pdf", ".html", ".md", ".docx", ".toml"),
-    *(".wav", ".mp3", ".mp4", ".avi", ".ttf", ".otf", ".py", ".r", ".m", ".dll", ".exe", ".zip"),
-    # Read when a recording names them.
-    *(".ias", ".vcl"),
-}
 # Threads cost more than they save on a few small files.
 _BYTES_WORTH_THREADS = 20_000_000
 
@@ -55,16 +50,17 @@ def read(*paths: str | Path, settings: str | Path | None = None, **options: Any)
     for path in inputs:
         table = stem(path).lower() if stem(path).lower() in SCHEMAS else None
         single = Job(path, chosen, AreaFiles(path.parent), table)
-        jobs += _folder_jobs(path, chosen) if path.is_dir() else [single]
+        jobs += folder_jobs(path, chosen) if path.is_dir() else [single]
     jobs = _once_each(jobs)
 
-    if on_cluster():
+    # No cluster can have been set up without joblib, which is slow to import.
+    if "joblib" in sys.modules and on_cluster():
         results = parallel_map(read_file, list(map(_absolute, jobs)), "Reading files")
     elif sum(job.path.stat().st_size for job in jobs) > _BYTES_WORTH_THREADS:
         results = parallel_map(read_file, jobs, "Reading files", threads=True)
     else:
         results = list(map(read_file, jobs))
-    parts, notes = _of_use(jobs, results, inputs)
+    parts, notes = parts_of_use(jobs, results)
     _check_columns(chosen, parts)
     if file is not None:
         notes.append(f"The settings are from {file.name}.")
@@ -100,6 +96,8 @@ def _existing(paths: tuple[str | Path, ...]) -> list[Path]:
         )
         if not matches:
             raise InputError(f"There is no file or folder {path}.")
+        if not all(match.is_file() or match.is_dir() for match in matches):
+            raise InputError(f"{path} is neither a file nor a folder. Save its content to a file.")
         found += matches
     return found
 
@@ -111,54 +109,6 @@ def _settings_file(inputs: list[Path]) -> Path | None:
     return files.pop() if files else None
 
 
-def _folder_jobs(folder: Path, settings: Settings) -> list[Job]:
-    """The tables of a study folder; or else every file under it that may be data."""
-    check_format_version(folder)
-    area_files = AreaFiles(folder)
-    tables: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        name = stem(path).lower()
-        if name in SCHEMAS and path.name.lower().endswith(_TABLE_SUFFIXES) and path.is_file():
-            if name in tables:
-                raise InputError(
-                    f"{folder} has both {tables[name].name} and {path.name}. Keep one."
-                )
-            tables[name] = path
-    jobs = [
-        Job(path, settings, area_files, name)
-        for name, path in tables.items()
-        if not (name == "words" and settings.words)
-    ]
-    if any(job.table in _RECORDED and is_plain_table(job) for job in jobs):
-        return jobs
-
-    files = files_under(folder)
-    # Earlier results may lie in the study's folder.
-    results = [path.parent for path in files if path.name == RUN_FILE and read_run(path.parent)]
-    results = [path for path in results if path != folder]
-    bids = (folder / "dataset_description.json").is_file()
-    converted = {path.with_name(stem(path)) for path in files if ".asc" in path.name.lower()}
-    for path in files:
-        suffix = path.suffix.lower()
-        if suffix in _NEVER_DATA or path in tables.values():
-            continue
-        if any(map(path.is_relative_to, results)):
-            continue
-        if suffix == ".edf" and path.with_suffix("") in converted:
-            continue
-        if bids and not _is_bids_data(path.relative_to(folder)):
-            continue
-        table = "words" if stem(path).lower() == "words" else None
-        jobs.append(Job(path, settings, area_files, table, named=False))
-    return jobs
-
-
-def _is_bids_data(path: Path) -> bool:
-    if path.parts[0].startswith("sub-"):
-        return bool(PHYSIO.fullmatch(path.name)) and "_recording-" in path.name
-    return path.parts[0] == "stimuli"
-
-
 def _once_each(jobs: list[Job]) -> list[Job]:
     """A file that is given twice is read once, and so are the eyes of one BIDS recording."""
     first: dict[Path, Job] = {}
@@ -166,39 +116,6 @@ def _once_each(jobs: list[Job]) -> list[Job]:
         physio = PHYSIO.fullmatch(job.path.name)
         first.setdefault((job.path.with_name(physio[1]) if physio else job.path).resolve(), job)
     return list(first.values())
-
-
-def _of_use(
-    jobs: list[Job], results: list[Part | None], inputs: list[Path]
-) -> tuple[list[Part], list[str]]:
-    """Beside a tracker's own files, other tables in the folder are someone's notes or results."""
-    tracked = any(part and not part.plain and part.tables.keys() & _RECORDED for part in results)
-    parts, unused = [], []
-    for job, part in zip(jobs, results, strict=True):
-        if part is not None and not job.named:
-            words = part.tables.get("words")
-            if part.error is not None and not tracked:
-                raise part.error
-            if words is not None and not part.tables.keys() & _RECORDED:
-                fits = (job.table or "left" in words or not part.plain) and not job.settings.words
-                part = part if fits else None
-            elif part.plain and tracked:
-                part = None
-        if part is not None:
-            parts.append(part)
-        else:
-            unused.append(job.path)
-    read = {path.resolve() for part in parts for path in part.other_sources}
-    names = [path.name for path in unused if path.resolve() not in read]
-    listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-    if not parts:
-        raise InputError(
-            f"{inputs[0]} holds no study tables, and no recordings in a format that readgaze knows"
-            + (f" (it has {listed}). To learn what one lacks, give it by name." if names else ".")
-        )
-    if names and not tracked:
-        parts[0].warnings.append(f"Not read, being no table that readgaze knows: {listed}.")
-    return parts, [f"Other files were not read: {listed}."] if names and tracked else []
 
 
 def _check_columns(settings: Settings, parts: list[Part]) -> None:
@@ -224,9 +141,14 @@ def _with_eye(study: Study, eye: str) -> Study:
     trials = study.all_trials()
     if study.trials is not None:
         trials = trials.join(study.trials, on=trials.columns, how="left", maintain_order="left")
-        if "eye_used" in trials.columns and (trials["eye_used"] != eye).any():
+    if "eye_used" in trials.columns and (trials["eye_used"] != eye).any():
+        fixations = study.table("fixations")
+        if "word_index" in fixations.columns:
             raise InputError(
-                f"This study was made with the other eye. For the {eye} eye, read the recordings."
+                f"Only the other eye's fixations are on words. For the {eye}, read the recordings."
             )
+        freed = with_excluded(fixations).with_columns(pl.col("excluded").replace(OTHER_EYE, None))
+        study = study.replace(fixations=exclude_outside_text(freed, trials))
+        trials = trials.drop("calibration_error", "data_loss", strict=False)
     study = study.replace(trials=trials.with_columns(eye_used=pl.lit(eye)))
     return study.with_notes(f"The {eye} eye is used, as the settings ask.")

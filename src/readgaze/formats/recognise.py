@@ -36,18 +36,19 @@ def read_file(job: Job) -> Part | None:
     if reader := _by_first_bytes(head, job):
         return reader(job)
     binary = head.startswith((PARQUET, XLSX, XLS))
+    by_name = job.path.name.lower().endswith((".asc", ".asc.gz", ".edf"))
     try:
         text = "" if binary else decode(head, job.path, job.settings.encoding)
         reader = _by_text(text, job)
         # In a folder, a look at the header spares loading a large file of something else.
-        sheet = None if reader or job.named else _preview(text, job)
+        sheet = None if reader or job.named or job.table or by_name else _preview(text, job)
     except InputError:
-        if job.named:
+        if job.named or job.table or by_name:
             raise
         return None
     if reader:
         return reader(job)
-    if job.path.name.lower().endswith((".asc", ".asc.gz", ".edf")):
+    if by_name:
         raise InputError(
             f"{job.path} is not an EyeLink file: it is empty, or has none of its lines."
         )

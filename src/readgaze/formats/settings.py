@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from readgaze.errors import InputError, check_choice
-from readgaze.formats.files import read_text
+from readgaze.formats.files import files_under, read_text
 from readgaze.study.schema import SCHEMAS
 
 SETTINGS_FILE = "readgaze.toml"
@@ -118,6 +118,7 @@ def _word_files(patterns: list[str], folder: Path) -> tuple[Path, ...]:
     for pattern in patterns:
         path = folder / pattern
         found = [path] if path.exists() else sorted(path.parent.glob(path.name.replace("**", "*")))
+        found = files_under(path) if path.is_dir() else found
         if not found:
             raise InputError(f"There is no words file {path}.")
         files += found

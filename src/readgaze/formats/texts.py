@@ -53,7 +53,7 @@ def name_texts(
     elif settings.words and known and table["listed"].null_count() == table.height:
         raise InputError(
             f"No trial names any of the texts of the words ({', '.join(known[:3])}). Say which "
-            f"variable does with --text-variable; there are: {_variables(trials)}."
+            f"variable or column does with --text-variable. The variables: {_variables(trials)}."
         )
 
     own_words = None

@@ -169,8 +169,8 @@ def _warnings(
     if missing := displays.missing_files:
         found.append(
             f"{len(missing)} interest-area files were not found in the study's folder "
-            f"(first: {PureWindowsPath(missing[0].text).name}, line {missing[0].line}). Give the folder that holds "
-            "both the recordings and the .ias files."
+            f"(first: {PureWindowsPath(missing[0].text).name}, line {missing[0].line}). Give the "
+            "folder that holds both the recordings and the .ias files."
         )
     if unmarked := [trial for trial, display in shown.items() if not display.onset_message]:
         advice = (

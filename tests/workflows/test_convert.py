@@ -1,0 +1,65 @@
+import re
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import readgaze
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs/formats.md"
+
+
+def test_convert_keeps_both_eyes_and_either_can_be_used(shared_data, run_command, tmp_path):
+    result = run_command(
+        "convert", shared_data / "vendor/oral_reading", "--out", tmp_path / "study"
+    )
+    assert result.status == 0
+    assert "1,178 fixations" in result.out
+    for eye, error in (("right", 0.32), ("left", 0.45)):
+        study = readgaze.convert(tmp_path / "study", eye=eye)
+        own = study.fixations.filter(eye=eye)["excluded"].drop_nulls()
+        assert own.to_list() == ["before text onset"] * 3
+        assert set(study.fixations.filter(pl.col("eye") != eye)["excluded"]) == {"other eye"}
+        assert set(study.trials["calibration_error"]) == {error}
+
+
+@pytest.mark.parametrize(("name", "rows"), [("experiment_builder", 624), ("eyetrack", 146)])
+def test_a_trackers_folder_needs_no_option(name, rows, shared_data, run_command, tmp_path):
+    assert (
+        run_command("analyze", shared_data / "vendor" / name, "--out", tmp_path / "r").status == 0
+    )
+    assert readgaze.read(tmp_path / "r").measures.height == rows
+
+
+def test_the_manuals_settings_file(shared_data, run_command, tmp_path):
+    settings = tmp_path / "oral_reading.toml"
+    settings.write_text(
+        re.search(r"```toml\n(.*?)```", MANUAL.read_text("utf-8"), re.S)[1], "utf-8"
+    )
+    folder = shared_data / "vendor/oral_reading"
+    assert (
+        run_command("analyze", folder, "--settings", settings, "--out", tmp_path / "r").status == 0
+    )
+    study = readgaze.read(tmp_path / "r")
+    assert study.trials["text"].to_list() == ["story01", "story02", "story03"]
+    assert study.trials["text_end"][0] == 906047 + 6
+    assert study.measures["fixation_count"].sum() == study.fixations["excluded"].null_count()
+
+
+def test_options_of_the_command(run_command, tmp_path):
+    (tmp_path / "a.csv").write_text("Who;Pic;X;Y;Len\n007;s1.png;1,5;2;0,25\n", "utf-8")
+    (tmp_path / "w.csv").write_text("text,word\ns1,Hello\ns2,there\n", "utf-8")
+    arguments = [
+        "convert",
+        tmp_path / "a.csv",
+        "--words",
+        tmp_path / "w.csv",
+        "--out",
+        tmp_path / "s",
+    ]
+    arguments += ["--columns", "reader=Who,duration=Len", "--columns", "text=Pic"]
+    refused = run_command(*arguments)
+    assert (refused.status, "looks like seconds" in refused.err) == (2, True)
+    assert run_command(*arguments, "--time-unit", "s").status == 0
+    fixations = readgaze.read(tmp_path / "s").fixations
+    assert fixations.select("reader", "text", "x", "duration").rows() == [("007", "s1", 1.5, 250)]
