@@ -6,22 +6,19 @@ that real text has, and more distinct trigrams.
 
 import argparse
 import math
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pocketsphinx
-import psutil
 import pycrfsuite
 import sentencex
 import wordfreq
 from common import DATA, best_time, hardware, print_table
 from HanTa.HanoverTagger import HanoverTagger
+from timed_command import run_command
 
 import readgaze
 from readgaze.skips.labels import skip_labels
@@ -111,23 +108,6 @@ def crfsuite_tagger(path: Path, tagged: bool) -> Callable[[str], list[float]]:
         return found
 
     return marginals
-
-
-def run_command(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB of the command and its workers together."""
-    started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "readgaze", *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            try:
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            except psutil.Error:
-                continue
-            time.sleep(0.03)
-    if process.returncode:
-        raise SystemExit(f"{command} failed")
-    return time.perf_counter() - started, peak / 1e6
 
 
 def main(folder: Path, sizes: list[int]) -> None:

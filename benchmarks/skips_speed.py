@@ -3,16 +3,13 @@
 CRFsuite's merged fit takes minutes, and so do the ablation tables. Each runs once.
 """
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 from common import DATA, best_time, hardware, print_table
 from skips_peer import crfsuite_items, crfsuite_marginals, crfsuite_trainer
+from timed_command import run_command
 
 import readgaze
 from readgaze.skips import crf
@@ -45,19 +42,8 @@ def race(design: Design, labels: Labels, items: list, model: Path) -> tuple[floa
 
 def command(*arguments: object) -> tuple[float, float]:
     """Seconds, and the peak gigabytes of the command and its workers together."""
-    started, peak = time.perf_counter(), 0
-    line = [sys.executable, "-m", "readgaze", "skips", *map(str, arguments), "--target", "fixated"]
-    process = psutil.Popen(line, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        try:
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(f"{' '.join(line)} failed")
-    return time.perf_counter() - started, peak / 1e9
+    seconds, megabytes = run_command("skips", *arguments, "--target", "fixated")
+    return seconds, megabytes / 1000
 
 
 def main(folder: Path) -> None:

@@ -25,14 +25,12 @@ def predict(
 
     Args:
         inputs: Plain text, CoNLL-U or words tables; a folder of texts; or a study folder.
-        out: A table (.csv, .tsv, .xlsx, .parquet), or .html for the text shaded by attention.
-            Parquet is streamed, and an interrupted run resumes when it is started again.
+        out: A table, or .html for the shaded text. Parquet is streamed, and resumes if cut off.
         texts_out: A table for each text's reading time.
         model: A model from `skips train` or `skips adapt`. By default the bundled one.
         reader: One of the model's readers. By default, the group.
         like: The corpus whose readers, font and task to assume: provo, zuco, meco or copco.
-        language: The texts' language, such as en. By default the words' language column, or
-            else a guess.
+        language: Such as en. By default the words' language column, or else a guess.
         line_width: Set the text in lines of this many characters, and use that position.
         position: Whether to use position on the screen. By default, if the words have one.
         split: What one text is in a file of plain text.
