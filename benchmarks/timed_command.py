@@ -1,24 +1,37 @@
-"""Time and memory of one run of the readgaze command."""
+"""Time and memory of one run of a program."""
 
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from tempfile import TemporaryFile
 
 import psutil
 
 
-def run_command(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB of the command and its workers together."""
+def run_python(*arguments: object, limit: float = 3600) -> tuple[float, float, str]:
+    """Seconds, the peak memory in MB of the process and its workers together, and its output."""
     started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "readgaze", *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+    command = [sys.executable, *map(str, arguments)]
+    with TemporaryFile() as output, psutil.Popen(command, stdout=output) as process:
         while process.poll() is None:
-            try:
+            with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
-            except psutil.Error:
-                continue
-            time.sleep(0.03)
+                if time.perf_counter() - started > limit:
+                    for member in family:
+                        member.kill()
+            time.sleep(0.01 if time.perf_counter() - started < 1 else 0.05)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        printed = output.read().decode(errors="replace")
+    if seconds > limit:
+        raise TimeoutError(f"over {limit:.0f} s")
     if process.returncode:
         raise SystemExit(f"{command} failed")
-    return time.perf_counter() - started, peak / 1e6
+    return seconds, peak / 1e6, printed
+
+
+def run_command(*arguments: object) -> tuple[float, float]:
+    """Seconds and peak MB of the readgaze command."""
+    return run_python("-m", "readgaze", *arguments)[:2]
