@@ -125,7 +125,7 @@ def held_out():
                 total = sum((own * np.log(a)).sum() for own, a in zip(moves, matrices, strict=True))
                 return total / sum(own.sum() for own in moves)
 
-            # Plain EM gives unseen moves no probability, so it gets the smoothing that suits the test.
+            # Plain EM rules out unseen moves, so it gets the smoothing that suits the test best.
             smoothed = (
                 [
                     (own.transitions + added) / (own.transitions + added).sum(1)[:, None]

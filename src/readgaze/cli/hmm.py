@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
@@ -55,7 +55,11 @@ def text(
     """One text, many readers: transitions between its words, and which words are hard."""
     from readgaze.workflows.hmm_text import fit_text_hmm
 
-    options = {"level": level, "properties": properties, "language": language} | asdict(stopping)
+    options: dict[str, Any] = {
+        "level": level,
+        "properties": properties,
+        "language": language,
+    } | asdict(stopping)
     print(fit_text_hmm(reading.read(inputs), out=out, paper=paper, **options).summary())
 
 
@@ -77,7 +81,11 @@ def reader(
     """One reader, many pages: a profile of how each person reads."""
     from readgaze.workflows.hmm_reader import fit_reader_hmm
 
-    options = {"level": level, "properties": properties, "language": language} | asdict(stopping)
+    options: dict[str, Any] = {
+        "level": level,
+        "properties": properties,
+        "language": language,
+    } | asdict(stopping)
     study = reading.read(inputs)
     print(fit_reader_hmm(study, out=out, paper=paper, block=block, by=by, **options).summary())
 
@@ -105,7 +113,11 @@ def simulate(
     """Simulate the fixations or samples that a tracker would record, with the true words."""
     from readgaze.workflows.hmm_simulate import simulate as run
 
-    options = {"layout": layout, "language": language, "encoding": encoding} | asdict(tracker)
+    options: dict[str, Any] = {
+        "layout": layout,
+        "language": language,
+        "encoding": encoding,
+    } | asdict(tracker)
     print(run(texts, out=out, readers=readers, model=model, seed=seed, **options))
 
 
@@ -126,7 +138,11 @@ def plan(
     """How many readers does a text's model need, and how good a tracker?"""
     from readgaze.workflows.hmm_plan import plan_study
 
-    options = {"layout": layout, "language": language, "encoding": encoding} | asdict(grid)
+    options: dict[str, Any] = {
+        "layout": layout,
+        "language": language,
+        "encoding": encoding,
+    } | asdict(grid)
     print(plan_study(texts, out=out, text=text, **options).summary())
 
 
@@ -144,5 +160,5 @@ def scanpaths(
     """Draw whole fixation sequences for a new text, as real readers would make them."""
     from readgaze.workflows.scanpaths import scanpaths as run
 
-    options = {"layout": layout, "language": language, "encoding": encoding}
+    options: dict[str, Any] = {"layout": layout, "language": language, "encoding": encoding}
     print(run(texts, out=out, readers=readers, seed=seed, **options))

@@ -243,4 +243,4 @@ def geometric_start(words: int, rate: float, anywhere: float = 0.0) -> Floats:
 
 def ending_of(words: int, ending: Floats) -> Floats:
     """The probability that reading ends on leaving each word, from that of the last few."""
-    return np.append(ending, np.zeros(words))[:words][::-1].copy()
+    return np.append(ending, np.zeros(words))[:words][::-1].copy() if words > 1 else np.ones(1)

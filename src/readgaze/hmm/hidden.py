@@ -20,6 +20,7 @@ from readgaze.hmm.theta import (
     derivatives,
     fit_theta,
     newton_step,
+    sum_by,
     updated_group,
 )
 from readgaze.parallel import parallel_map
@@ -106,7 +107,8 @@ class HiddenSearch:
         counts, values, sums = zip(*(part for share in done for part in share), strict=True)
         if fit_noise:
             self.inference.update_noise(list(zip(tasks, sums, strict=True)))
-        return joined(counts), np.bincount([self.unit[own[0]] for own in tasks], values, len(theta))
+        owners = self.unit[[own[0] for own in tasks]]
+        return joined(counts), sum_by(owners, np.array(values), len(theta))
 
     def _lost_share(self, theta: Floats, counts: Counts) -> Floats:
         """The lost information as a share of the complete, which stays valid while θ moves on."""
@@ -123,4 +125,4 @@ class HiddenSearch:
 
 
 def _root(information: Floats) -> Floats:
-    return np.linalg.cholesky(information + 1e-6 * np.eye(information.shape[-1]))
+    return np.linalg.cholesky(information + 1e-6 * np.eye(information.shape[-1])).astype(float)

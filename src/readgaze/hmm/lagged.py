@@ -15,9 +15,9 @@ from readgaze.study.arrays import Floats, Ints, group_offsets
 
 LAGS = 8
 """Lags run from 0 to one less than this. From further back, the reader starts afresh."""
-AFTER_SKIP, OPENING, STATES = LAGS, LAGS + 1, LAGS + 2
-"""Two more states: at lag 0, having skipped the word before; and, on the first word, before
-reading, from where a move of n lands on word n."""
+AFTER_SKIP, REFIXATING, OPENING, STATES = range(LAGS, LAGS + 4)
+"""More states. At lag 0: having just skipped the word before, and having fixated this one already.
+On the first word: before reading, from where a move of n lands on word n."""
 LAST_WORDS = 4
 _USUAL_SACCADE = 8
 _COMMON = 1.8
@@ -46,7 +46,7 @@ class LaggedDesign(Design):
         self.offsets = self.offsets * STATES
         state = np.tile(np.arange(STATES), len(words))[:, None]
         opening, skipped, lag = state == OPENING, state == AFTER_SKIP, state * (state < LAGS)
-        behind, beyond = lag > 0, reach - lag
+        behind, beyond, refixating = lag > 0, reach - lag, state == REFIXATING
         to_line_start = np.repeat(spatial["back_to_line_start"], STATES, axis=0)
         terms = {
             "behind_back": behind & (reach < 0),
@@ -62,16 +62,20 @@ class LaggedDesign(Design):
             "skipped_regression": skipped & (reach < -1),
             "skipped_skip": skipped & (reach > 1),
             "skipped_line_start": skipped * to_line_start,
+            "refixating_back": refixating & (reach < 0),
+            "refixating_skip": refixating & (reach > 1),
             "open_later": opening & (reach > 1),
             "open_distance": opening * np.log(np.maximum(reach, 2) / 2),
             "open_passed_length": opening * np.repeat(passed, STATES, axis=0),
             "open_landing_length": opening * np.repeat(length, STATES, axis=0),
         }
         self.move_terms = np.dstack([self.move_terms * ~opening[..., None], *terms.values()])
-        self.word_terms = np.hstack([self.word_terms, behind, skipped]) * ~opening
+        self.word_terms = np.hstack([self.word_terms, behind, skipped, refixating]) * ~opening
         can_open = (reach > 0) & (reach <= self.after[:, None] + 1)
         self.possible = np.where(opening, can_open, self.possible)
-        self.name_parts([*names, *terms], [*family.properties, *word_terms, "behind", "skipped"])
+        self.name_parts(
+            [*names, *terms], [*family.properties, *word_terms, "behind", "skipped", "refixating"]
+        )
 
     def _spatial_terms(
         self, reach: Ints, values: Floats
@@ -85,6 +89,7 @@ class LaggedDesign(Design):
         line = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         column = source[:, 0] - starts[line]
         closes = self.words["word"].str.contains(r"[.,;:!?]\W*$").to_numpy()
+        capital = self.words["word"].str.contains(r"^\W*\p{Lu}").to_numpy()
 
         def size(characters: Floats) -> Floats:
             return np.log(np.maximum(np.abs(characters), 1) / _USUAL_SACCADE)
@@ -116,6 +121,11 @@ class LaggedDesign(Design):
             "skip_width": passed(size(width)),
             "skip_common": passed(values[:, 1] > _COMMON),
             "skip_punctuation": passed(closes),
+            "skip_from_punctuation": (reach > 1) * closes[source],
+            "skip_clause_start": passed(np.roll(closes, 1)),
+            "skip_capital": passed(capital),
+            "landing_clause_start": (reach > 0) * np.roll(closes, 1)[target],
+            "landing_capital": (reach > 0) * capital[target],
             "landing_common": (reach != 0) * (values[target, 1] > _COMMON),
             "sweep_indent": sweep * indent[target],
             "sweep_indent_squared": sweep * indent[target] ** 2,
@@ -147,7 +157,7 @@ def _widths(words: pl.DataFrame) -> Floats:
     return words.select(width).to_series().to_numpy()
 
 
-def state_after(state: Ints | int, distance: Ints) -> Ints:
+def state_after(state: Ints | int, distance: Ints | int) -> Ints:
     lag = state * (state < LAGS) - distance
     moved = np.where(lag < -1, AFTER_SKIP, np.where(lag < LAGS, np.maximum(lag, 0), 0))
-    return np.where(distance == 0, state, moved)
+    return np.where((distance == 0) & (lag == 0), REFIXATING, moved)

@@ -118,7 +118,8 @@ class Lattice:
     ) -> float:
         return kernels.backward(
             *(points[block], states, self.transitions, self._band, beta, block.start == 0),
-            *(*self._arrays, self._scales, self._pairs, self._band_pairs, self.first, *outputs),
+            *self._arrays,
+            *(self._scales, self._pairs, self._band_pairs, self.first, *outputs),
         )
 
     def best_path(self, points: Floats, states: Floats) -> Ints:

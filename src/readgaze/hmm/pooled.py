@@ -106,7 +106,7 @@ def _start_rate(parts: list[Expected]) -> float:
         )
         for rate in _START_RATES
     ]
-    return float(_START_RATES[np.argmax(fits)])
+    return float(_START_RATES[np.array(fits).argmax()])
 
 
 def ending_rates(parts: list[Expected]) -> Floats:

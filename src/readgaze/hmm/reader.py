@@ -142,7 +142,7 @@ def count_words(seen: Observations, design: Design, unit: Ints, state: Ints) -> 
     powers = np.column_stack([np.isfinite(log_duration), log_duration, log_duration**2])
     return Counts(
         *np.divmod(keys, len(design.place)),
-        np.bincount(row, linked & (distance == 0), len(keys)),
+        sum_by(row, linked & (distance == 0), len(keys)),
         moves.reshape(-1, kinds).astype(float),
         sum_by(row, np.nan_to_num(powers), len(keys)),
     )

@@ -87,7 +87,7 @@ def _counts(seen: Observations, design: LaggedDesign) -> Counts:
                 and design.reach[0] <= distance <= design.reach[-1]
             ):
                 state[step] += state_after(state[step - 1] % STATES, distance)
-        extra.append((unit, first_row + OPENING, design.move_of(place[on_text[0]] + 1)))
+        extra.append((unit, first_row + OPENING, int(design.move_of(place[on_text[0]] + 1))))
         final = on_text[design.after[first_row + state[on_text]] < LAST_WORDS]
         if len(final):
             extra.append((unit, first_row + state[final[-1]], -1))
@@ -119,7 +119,9 @@ def _courses(design: LaggedDesign) -> Callable[[Floats], Course]:
     states = np.arange(len(design.place))
     place, state = np.divmod(states[:, None], STATES)
     targets = np.clip(place + design.reach, 0, len(design.words) - 1) * STATES
-    successors = np.column_stack([states, targets + state_after(state, design.reach)])
+    successors = np.column_stack(
+        [place * STATES + state_after(state, 0), targets + state_after(state, design.reach)]
+    )
     openings = np.flatnonzero(design.possible[OPENING])
     first_states = (design.reach[openings] - 1) * STATES + state_after(
         OPENING, design.reach[openings]

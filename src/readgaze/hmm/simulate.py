@@ -53,7 +53,7 @@ class Course:
         # An end that can come at any step leaves the transitions of the other steps as they are.
         hazard = self.ending * (1 - alpha) / (1 - self.ending * alpha)
         limit = self.steps or int(_MOST_VISITS_PER_WORD * (1 / (1 - alpha)).sum())
-        first = np.searchsorted(np.cumsum(self.chain.start)[:-1], random.random())
+        first = int(np.cumsum(self.chain.start)[:-1].searchsorted(random.random()))
         successors = np.empty((0, 0), np.int64) if self.successors is None else self.successors
         return walk(first, np.cumsum(transitions, axis=1), successors, hazard, limit, random)
 

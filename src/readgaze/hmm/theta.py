@@ -93,7 +93,7 @@ def derivatives(design: Design, counts: Counts, theta: Floats) -> Derivatives:
         return np.einsum("ra,ra->r", terms, theta[:, part].take(counts.unit, axis=0))
 
     def total(values: Floats) -> Floats:
-        return np.bincount(counts.unit, values, units)
+        return sum_by(counts.unit, values, units)
 
     def add(part: slice, slope: Floats, curvature: Floats) -> None:
         for a, first in enumerate(terms.T, part.start):
@@ -222,7 +222,7 @@ def updated_group(design: Design, theta: Floats, at: Derivatives, group: Group) 
 
 def posterior_covariance(information: Floats, group: Group) -> Floats:
     """[unit, parameter, parameter], allowing for the error in the group's mean."""
-    covariance = np.linalg.inv(information + np.diag(1 / group.variance))
+    covariance: Floats = np.linalg.inv(information + np.diag(1 / group.variance)).astype(float)
     if not group.mean_covariance.any():
         return covariance
     kept = covariance / group.variance

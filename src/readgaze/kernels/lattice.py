@@ -309,5 +309,5 @@ def trace_back(
         for m in range(ends[t], ends[t + 1]):
             value = values[ALPHA, m] * transitions[word[m], path[t]]
             if value > best:
-                best, current = value, np.int64(word[m])
+                best, current = value, int(np.int64(word[m]))
     return current
