@@ -19,8 +19,9 @@ Target = Annotated[
     ),
 ]
 OutTable = Annotated[Path, Parameter(help="The table to write: .csv, .parquet or .xlsx.")]
-Targeting = Annotated[TargetOptions, Parameter(name="*", group="The target")]
-Featuring = Annotated[FeatureOptions, Parameter(name="*", group="The features")]
+_SPREAD_OUT = Parameter(name="*", show_default=False, consume_multiple=True)
+Targeting = Annotated[TargetOptions, _SPREAD_OUT, Parameter(group="The target")]
+Featuring = Annotated[FeatureOptions, _SPREAD_OUT, Parameter(group="The features")]
 _TARGETING, _FEATURING, _PROTOCOL = TargetOptions(), FeatureOptions(), Protocol()
 
 

@@ -20,7 +20,7 @@ def cautions(task: Task) -> list[str]:
     """Warn of each confound that the study shows, and return the warnings."""
     target, units, found = task.target, task.units, []
     fatigue = target.level == "removed"
-    texts = task.gaze.words.group_by(content="text").len()
+    texts = task.gaze.words.select(content="text").group_by("content").len()
     size = task.gaze.trials.join(texts, on="content", maintain_order="left")["len"].to_numpy()
     time = task.gaze.plain["log_time_per_word"].to_numpy() + np.log(size)
     order = task.gaze.trials.select((pl.int_range(pl.len()) / pl.len()).over("reader"))
@@ -32,12 +32,13 @@ def cautions(task: Task) -> list[str]:
             found.append(
                 f"The texts{where} came in {'a' if by_text > 0.9 else 'a partly'} fixed order, so "
                 "the text gives away early and late, and gaze differs between texts. Shuffle the "
-                "order for each reader; until then, trust only a split by texts or by both."
+                "order for each reader. A split by texts or by both helps, but it cannot tell a "
+                "reader who changes from texts that do."
             )
         elif by_text > _MOSTLY_THE_TEXT:
             found.append(
                 f"The text alone decides {by_text:.0%} of the variance of {target.name}{where}, "
-                "and gaze differs between texts. Trust only a split by texts or by both."
+                "and gaze differs between texts. Heed the gain over the text, or split by both."
             )
         if target.level == "added" and _strongest(labels, order[part]) > _FOLLOWS_ORDER:
             found.append(

@@ -7,9 +7,10 @@ import polars as pl
 
 from readgaze.states.effects import Effects, numbered
 from readgaze.states.features import Features, Norms, family_of
-from readgaze.states.gaze import SURPRISAL, Gaze, Mask
+from readgaze.states.gaze import Gaze, Mask
 from readgaze.states.learner import Learner, scales_of
 from readgaze.states.splits import Fold
+from readgaze.states.summaries import PROPERTY
 from readgaze.states.targets import Task
 from readgaze.states.units import input_names
 from readgaze.study.arrays import Floats, Ints
@@ -126,9 +127,13 @@ def _tested(
 
 
 def _text_properties(gaze: Gaze) -> Floats:
-    """Of each trial's text: its log size, and its words' mean length, frequency and surprisal."""
-    columns = [name for name in ("word_length", "word_frequency", SURPRISAL) if name in gaze.words]
-    texts = gaze.words.group_by(content="text").agg(pl.len().log(), pl.col(columns).mean())
+    """Of each trial's text: its log size, and the means of its words' properties."""
+    means = pl.col(f"^{PROPERTY}.*$").mean()
+    texts = (
+        gaze.words.select("text", f"^{PROPERTY}.*$")
+        .group_by(content="text")
+        .agg(pl.len().log(), means)
+    )
     described = gaze.trials.select("content").join(texts, on="content", maintain_order="left")
     return described.drop("content").cast(pl.Float64).to_numpy()
 

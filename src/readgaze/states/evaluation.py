@@ -7,7 +7,7 @@ import polars as pl
 
 from readgaze.parallel import parallel_map
 from readgaze.states.crossing import MODELS, Crossed, Tested, cross
-from readgaze.states.effects import centred
+from readgaze.states.effects import centred, numbered
 from readgaze.states.features import family_of
 from readgaze.states.model import prediction_columns
 from readgaze.states.options import Protocol
@@ -53,12 +53,14 @@ def evaluate(task: Task, protocol: Protocol) -> Evaluation:
             for number, fold in enumerate(crossed, 1)
             if value in fold.parts
         }
-        outcomes[value] = _outcome(task, tested, sources, protocol.seed)
+        outcomes[value] = _outcome(task, tested, sources, protocol)
     sitting = _sitting(task, crossed) if task.target.level == "removed" else None
     return Evaluation(outcomes, len(folds), sitting)
 
 
-def _outcome(task: Task, tested: dict[int, Tested], sources: np.ndarray, seed: int) -> Outcome:
+def _outcome(
+    task: Task, tested: dict[int, Tested], sources: np.ndarray, protocol: Protocol
+) -> Outcome:
     parts, target = list(tested.values()), task.target
     units = np.concatenate([part.units for part in parts])
     order = np.argsort(units)
@@ -93,8 +95,11 @@ def _outcome(task: Task, tested: dict[int, Tested], sources: np.ndarray, seed: i
     )
     families = [family_of(feature_of(name)) for name in importance["feature"]]
     importance.insert_column(1, pl.Series("family", families))
+    samples = [task.units.reader[units]]
+    if protocol.split != "readers":
+        samples.append(numbered(task.gaze.trials["document"])[units])
     return Outcome(
-        score(labels, predicted, permutation, task.units.reader[units], seed),
+        score(labels, predicted, permutation, samples, protocol.seed),
         *(labels, predicted, predictions),
         calibration_table(labels, predicted["gaze"], target.classes),
         importance if target.classes else importance.drop("class"),
@@ -117,7 +122,9 @@ def _sitting(task: Task, crossed: list[Crossed]) -> pl.DataFrame:
     change = pl.col("change")
     table = (
         pl.DataFrame(relative, trials.columns[1:], orient="row")
-        .hstack(keys.with_columns(position=((part + 0.5) / parts).over("reader", "within")))
+        .hstack(
+            keys.with_columns(position=((part + 0.5) / parts).round(4).over("reader", "within"))
+        )
         .unpivot(
             index=["reader", "within", "position"], variable_name="feature", value_name="change"
         )

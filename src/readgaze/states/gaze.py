@@ -17,10 +17,11 @@ from readgaze.align.layout import with_lines
 from readgaze.errors import InputError
 from readgaze.hmm.observations import Observations, observe
 from readgaze.measures.words import word_measures
-from readgaze.states.summaries import fixation_features, word_features
+from readgaze.states.summaries import PROPERTY, fixation_features, word_features
 from readgaze.study import exclusions
 from readgaze.study.arrays import in_trial_order
-from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
+from readgaze.study.checks import cast_column
+from readgaze.study.schema import NUMBER, TRIAL_KEYS, WORD_KEYS
 from readgaze.study.splits import documents
 from readgaze.study.study import Study
 from readgaze.text.languages import with_language
@@ -53,8 +54,9 @@ class Gaze:
     plain: pl.DataFrame
     """Each trial's features that need no fitting."""
     words: pl.DataFrame
+    """Each property, length and frequency included, is in a column that starts with `PROPERTY`."""
     properties: tuple[str, ...]
-    """The columns of `words` that are modelled, besides length and frequency."""
+    """Those besides length and frequency. `words` has them under their own names too."""
     readings: pl.DataFrame
     """A row per trial and word: the trial keys, the word's `row`, `fixated` and `total_time`."""
     path: pl.DataFrame | None
@@ -106,7 +108,7 @@ def gaze_of(study: Study, language: str | None, properties: Sequence[str]) -> Ga
     readings = measures.join(trials, on=TRIAL_KEYS).join(described, on=WORD_KEYS)
     readings = readings.sort("id", "word_index")
     plain = trials.select("id").join(
-        word_features(readings, properties), on="id", how="left", maintain_order="left"
+        word_features(readings), on="id", how="left", maintain_order="left"
     )
     path = None
     if fixations is not None:
@@ -117,6 +119,8 @@ def gaze_of(study: Study, language: str | None, properties: Sequence[str]) -> Ga
 
     distinct = described.join(texts.sort("text").unique("content", keep="first"), on="text")
     distinct = distinct.with_columns(text="content").sort(WORD_KEYS).drop("content", "document")
+    own_names = [name for name in properties if name not in distinct.columns]
+    distinct = distinct.with_columns(pl.col(PROPERTY + name).alias(name) for name in own_names)
     rows = distinct.select(*WORD_KEYS, row=pl.int_range(pl.len()))
     readings = _renamed(readings).join(rows, on=WORD_KEYS, maintain_order="left")
     readings = readings.select(*TRIAL_KEYS, "row", "fixated", "total_time")
@@ -173,8 +177,12 @@ def _measures(study: Study) -> pl.DataFrame:
 def _contents(words: pl.DataFrame, properties: Sequence[str]) -> pl.DataFrame:
     """Each text with a digest of its words, their lines and the properties that were named."""
     shown = [name for name in ("word_index", "word", "line") if name in words.columns]
-    cells = [pl.col(name).cast(pl.String).fill_null("") for name in (*shown, *properties)]
-    texts = words.group_by("text").agg(content=pl.concat_str(cells, separator="\t").str.join("\n"))
+    values = [
+        *map(pl.col, shown),
+        *(pl.lit(cast_column(words[name], NUMBER, "words")) for name in properties),
+    ]
+    row = pl.concat_str([value.cast(pl.String).fill_null("") for value in values], separator="\t")
+    texts = words.select("text", content=row).group_by("text").agg(pl.col("content").str.join("\n"))
     digests = [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts["content"]]
     return texts.with_columns(content=pl.Series(digests))
 
@@ -182,18 +190,18 @@ def _contents(words: pl.DataFrame, properties: Sequence[str]) -> pl.DataFrame:
 def _described(
     words: pl.DataFrame, language: str | None, named: Sequence[str]
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """The words with their properties and no other column of the user's; and `Gaze.properties`."""
+    """The words with no other column of the user's than those named; and `Gaze.properties`."""
     words = with_language(words, language)
     known = word_properties(words)
-    kept = [name for name in (*WORD_KEYS, "word", "line", "language") if name in words.columns]
-    described = words.select(*dict.fromkeys([*kept, *named])).with_columns(
-        word_length=known["length"].clip(1).log(2), word_frequency=known["log_frequency"]
-    )
+    values = {"length": known["length"].clip(1).log(2), "frequency": known["log_frequency"]}
     english = words["language"] == BUNDLED_LANGUAGE
-    if SURPRISAL in named or not english.any():
-        return described, tuple(named)
-    surprisal = np.full(len(words), np.nan)
-    sentences = with_sentences(words.filter(english))
-    surprisal[english.to_numpy()] = forward_surprisal(sentences, trigram_model())
-    column = pl.Series(SURPRISAL, surprisal, nan_to_null=True)
-    return described.with_columns(column.fill_null(column.mean())), (SURPRISAL, *named)
+    if english.any() and SURPRISAL not in named:
+        surprisal = np.full(len(words), np.nan)
+        sentences = with_sentences(words.filter(english))
+        surprisal[english.to_numpy()] = forward_surprisal(sentences, trigram_model())
+        values[SURPRISAL] = pl.Series(surprisal, nan_to_null=True).fill_null(strategy="mean")
+    properties = (*list(values)[2:], *named)
+    values |= {name: cast_column(words[name], NUMBER, "words") for name in named}
+    kept = [name for name in (*WORD_KEYS, "word", "line", "language") if name in words.columns]
+    columns = (column.alias(PROPERTY + name) for name, column in values.items())
+    return words.select(*kept, *columns), properties

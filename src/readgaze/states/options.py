@@ -17,7 +17,7 @@ def _names(given: Sequence[str]) -> tuple[str, ...]:
 @dataclass(frozen=True, kw_only=True)
 class FeatureOptions:
     unit: Literal["trial", "reader"] = "trial"
-    """What a row of features, and a prediction, is about."""
+    """What a row of features, and a prediction, is about. By default a trial."""
     block: int | None = None
     """Take each run of this many trials together."""
     properties: Sequence[str] = ()

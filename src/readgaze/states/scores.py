@@ -27,6 +27,10 @@ class Scores:
     """What gaze adds to the text: text and gaze, less the text alone or chance if that is more."""
     over_summaries: Estimate
 
+    @property
+    def gains(self) -> dict[str, Estimate]:
+        return {"gain_over_text": self.over_text, "gain_over_summaries": self.over_summaries}
+
     def verdict(self, tested_on: str) -> str:
         gaze, text = self.models["gaze"], self.models["text"]
         if gaze.low is None:
@@ -41,11 +45,11 @@ class Scores:
                 "Gaze adds nothing that this study can show: it beats chance, but not what the "
                 "text alone already tells."
             )
-        found = f"Gaze predicts this on {tested_on}, beyond chance and the text"
+        found = f"Gaze predicts this on {tested_on}, and adds to what the text tells"
         if (self.over_summaries.low or 0) > 0:
-            return f"{found}, and better than its ordinary summaries do."
+            return f"{found}. It does better than its ordinary summaries alone."
         if (self.over_summaries.high or 0) < 0:
-            return f"{found}, but its ordinary summaries alone do better."
+            return f"{found}. Its ordinary summaries alone do better still."
         return f"{found}. Its ordinary summaries alone do about as well."
 
     def table(self) -> pl.DataFrame:
@@ -56,26 +60,36 @@ class Scores:
         ]
         rows += [
             {"model": name, "metric": self.metric, **gain._asdict()}
-            for name, gain in (
-                ("gain_over_text", self.over_text),
-                ("gain_over_summaries", self.over_summaries),
-            )
+            for name, gain in self.gains.items()
         ]
         return pl.DataFrame(rows).with_columns(pl.exclude("model", "metric").cast(pl.Float64))
 
 
 def score(
-    labels: Floats, predictions: dict[str, Floats], permutation: Floats, reader: Ints, seed: int
+    labels: Floats,
+    predictions: dict[str, Floats],
+    permutation: Floats,
+    samples: list[Ints],
+    seed: int,
 ) -> Scores:
-    """`permutation` has the score under the true labels, and then under each shuffle of them."""
-    resampler, numeric = Resampler(reader, seed), labels.shape[1] == 1
+    """`permutation` has the score under the true labels, and then under each shuffle of them.
+
+    `samples` has each row's reader and, if the claim is about new texts, its document.
+    """
+    resamplers = [Resampler(sample, seed + index) for index, sample in enumerate(samples)]
+    resampler, numeric = resamplers[0], labels.shape[1] == 1
     chance, present = 0.0 if numeric else 0.5, np.flatnonzero(np.ptp(labels, axis=0))
 
-    def resampled(predicted: Floats) -> Floats:
+    def metric(over: Resampler, predicted: Floats) -> Floats:
         if numeric:
-            return resampler.correlations(labels[:, 0], predicted[:, 0])
+            return over.correlations(labels[:, 0], predicted[:, 0])
         once = np.ones(len(labels))
-        return np.mean([resampler.aurocs(labels[:, k], once, predicted[:, k]) for k in present], 0)
+        return np.mean([over.aurocs(labels[:, k], once, predicted[:, k]) for k in present], 0)
+
+    def resampled(predicted: Floats) -> Floats:
+        # The errors from the choice of readers and from the choice of texts add up.
+        each = np.array([metric(over, predicted) for over in resamplers])
+        return np.clip(each[0] + (each[1:] - each[1:, :1]).sum(axis=0), 2 * chance - 1, 1)
 
     draws = {name: resampled(predicted) for name, predicted in predictions.items()}
     # Each fold has its own constant. Ranking those against each other would mean nothing.

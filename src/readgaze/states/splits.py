@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from readgaze.errors import InputError
 from readgaze.hmm.expectation import trials_by
 from readgaze.hmm.theta import sum_by
+from readgaze.states.effects import numbered
 from readgaze.states.gaze import Mask
 from readgaze.states.options import Protocol
 from readgaze.states.targets import Task
@@ -39,34 +41,34 @@ def make_folds(task: Task, protocol: Protocol) -> tuple[list[Fold], Ints]:
         )
     sides = []
     if protocol.split != "texts":
-        reader = _balanced_readers(task, protocol)
+        reader = _balanced(task, task.units.table["reader"].alias("readers"), protocol)
         sides.append(reader[of_trial])
     if protocol.split != "readers":
-        sides.append(folds(trials["document"].alias("texts"), protocol.folds, protocol.seed))
+        sides.append(_balanced(task, trials["document"].alias("texts"), protocol))
     side = np.column_stack(sides)
     cells = np.unique(side[task.labelled[of_trial]], axis=0)
     return [Fold((side != cell).all(axis=1), (side == cell).all(axis=1)) for cell in cells], reader
 
 
-def _balanced_readers(task: Task, protocol: Protocol) -> Ints:
-    """Of many random deals, the one whose folds have the most even labels.
+def _balanced(task: Task, owners: pl.Series, protocol: Protocol) -> Ints:
+    """Each unit's fold: of many deals of the units' `owners`, that with the most even labels.
 
     A fold with more than its share of a class is predicted by a model that saw less than its
     share, which pulls a pooled score below chance.
     """
-    readers, excess = task.units.table["reader"].alias("readers"), []
+    distinct, owner, excess = owners.unique().sort(), numbered(owners), []
     for part in task.parts.values():
         deviations = np.where(part[:, None], task.labels - task.labels[part].mean(axis=0), 0)
-        sums = sum_by(task.units.reader, deviations, readers.n_unique())
+        sums = sum_by(owner, deviations, len(distinct))
         excess.append(sums / np.maximum(np.linalg.norm(sums), 1e-6))
-    distinct, of_reader = readers.unique().sort(), np.hstack(excess)
+    of_owner = np.hstack(excess)
 
     def unevenness(deal: Ints) -> float:
-        return round(float((sum_by(deal, of_reader, protocol.folds) ** 2).sum()), 9)
+        return round(float((sum_by(deal, of_owner, protocol.folds) ** 2).sum()), 9)
 
     seeds = range(protocol.seed * _DEALS, (protocol.seed + 1) * _DEALS)
     deal = min((folds(distinct, protocol.folds, seed) for seed in seeds), key=unevenness)
-    return deal[task.units.reader]
+    return deal[owner]
 
 
 def permutations(task: Task, reader_fold: Ints, protocol: Protocol) -> np.ndarray:

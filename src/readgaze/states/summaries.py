@@ -1,7 +1,5 @@
 """Features that a trial has on its own: summaries, the course of its reading, sensitivities."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from readgaze.align.layout import has_boxes, layouts_of
@@ -17,6 +15,8 @@ SUMMARIES = (
     "saccade_length",
 )
 """What a reading study usually reports, and the baseline that the other features must beat."""
+PROPERTY = "property "
+"""Starts the name of a column of word properties, which a user's own name might else clash with."""
 
 _SHORT_FIXATION, _LONG_FIXATION = 100, 400
 # In words. A longer step forward is a jump, and would swamp the mean length of saccades.
@@ -34,7 +34,7 @@ def _finite(features: pl.DataFrame) -> pl.DataFrame:
     return features.with_columns(pl.when(value.is_finite()).then(value))
 
 
-def word_features(readings: pl.DataFrame, properties: Sequence[str]) -> pl.DataFrame:
+def word_features(readings: pl.DataFrame) -> pl.DataFrame:
     """For each `id`, from its words' measures and properties in reading order."""
     time, fixated = pl.col("total_time"), pl.col("fixated")
     place = pl.int_range(pl.len()) / (pl.len() - 1)
@@ -53,9 +53,8 @@ def word_features(readings: pl.DataFrame, properties: Sequence[str]) -> pl.DataF
     if "gaze_duration" in readings.columns:
         first_pass = pl.col("gaze_duration")
         features["log_gaze_duration"] = first_pass.filter(first_pass > 0).log().mean()
-    causes = {"length": "word_length", "frequency": "word_frequency"}
-    for name, column in (causes | {name: name for name in properties}).items():
-        cause = pl.col(column).cast(pl.Float64, strict=False)
+    for column in readings.select(f"^{PROPERTY}.*$").columns:
+        name, cause = column.removeprefix(PROPERTY), pl.col(column)
         features[f"sensitivity_time_{name}"] = _slope(time.log(), cause)
         features[f"sensitivity_skip_{name}"] = _slope(1 - fixated, cause)
     return _finite(readings.group_by("id").agg(**features))

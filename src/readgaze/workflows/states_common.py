@@ -10,8 +10,7 @@ from readgaze.states.cautions import cautions
 from readgaze.states.gaze import Gaze, gaze_of
 from readgaze.states.options import FeatureOptions, TargetOptions
 from readgaze.states.targets import Task, check_columns, make_task
-from readgaze.study.checks import cast_column
-from readgaze.study.schema import NUMBER, TRIAL_KEYS
+from readgaze.study.schema import TRIAL_KEYS
 from readgaze.study.study import Study
 from readgaze.workflows.inputs import with_assignment
 
@@ -29,10 +28,7 @@ def split_options(options: Mapping[str, Any]) -> tuple[TargetOptions, FeatureOpt
 def gaze_in(study: Study, options: FeatureOptions) -> Gaze:
     """The study's gaze, from its fixations or samples if it has any, and else from its measures."""
     check_trial_texts(study)
-    words = study.table("words", *options.properties, needed_for="the features of reading")
-    if options.properties:
-        numbers = (cast_column(words[name], NUMBER, "words") for name in options.properties)
-        study = study.replace(words=words.with_columns(numbers))
+    study.table("words", *options.properties, needed_for="the features of reading")
     if study.measures is None or study.fixations is not None or study.samples is not None:
         # A webcam's lines are unsure, but its best guess still tells reading from searching.
         study = with_assignment(study, min_quality=0)

@@ -84,9 +84,9 @@ class StateEvaluation:
         for value, outcome in self.evaluation.outcomes.items():
             scores = outcome.scores
             lines += ["", f"{scores.metric}{self.target.where(value)}, with 95% intervals:"]
-            for name, estimate in scores.models.items():
+            for name, estimate in (scores.models | scores.gains).items():
                 test = f"  permutation p = {scores.p_value:.3g}" if name == "gaze" else ""
-                lines.append(f"  {MODELS[name]:<20}{_shown(estimate)}{test}")
+                lines.append(f"  {_ROWS[name]:<25}{_shown(estimate)}{test}")
             lines.append(self._verdict(outcome))
         return "\n".join([*lines, "", RESEARCH_ONLY])
 
@@ -97,9 +97,9 @@ class StateEvaluation:
         from readgaze.report.page import Section
 
         outcomes, where = self.evaluation.outcomes, self.target.where
+        name = self.target.within
         verdicts = [
-            f"{where(value).strip().replace('w', 'W', 1)}: ".removeprefix(": ")
-            + self._verdict(outcome)
+            ("" if name is None else f"{name} = {value}: ") + self._verdict(outcome)
             for value, outcome in outcomes.items()
         ]
         sections = [Section("Summary", "\n\n".join([*verdicts, *self.notes, RESEARCH_ONLY]))]
@@ -129,13 +129,14 @@ def _sections(target: Target, where: str, outcome: Outcome) -> list["Section"]:
     table = outcome.scores.table().with_columns(pl.col("model").replace(_ROWS))
     families = (
         outcome.importance.group_by(pl.col("family").replace(FAMILIES), maintain_order=True)
-        .agg(pl.col("contribution").sum())
+        .agg(pl.col("contribution").sum().round(3))
         .sort("contribution", descending=True)
     )
     return [
         Section(
             f"Scores{where}",
-            "Low and high bound a 95% interval from resampling readers, and p_value is the share "
+            "Low and high bound a 95% interval from resampling readers, and texts if those are "
+            "new. p_value is the share "
             "of models trained on shuffled labels that did as well. The gain over the text is "
             "that of text and gaze over the text alone, or over chance if that is higher. A model "
             "with nothing to go on often scores below chance, since what its training folds have "
@@ -150,9 +151,11 @@ def _sections(target: Target, where: str, outcome: Outcome) -> list["Section"]:
         Section(
             f"Which features mattered{where}",
             "A feature's contribution is its share in the covariance of the held-out scores with "
-            "the labels; 1 would be a perfect prediction. Features that go together share it. A "
-            "weight is for one standard deviation, with its range over the folds. If gaze does "
-            "not beat chance, all this is noise.",
+            "the labels; 1 would be a perfect prediction. Features that go together share it, "
+            "and the ordinary summaries, which are penalised less, take the most. A weight is for "
+            "one standard deviation, with its range over the folds. A name that starts with "
+            "reader_ is the reader's mean, and one with relative_ the difference from it. If gaze "
+            "does not beat chance, all this is noise.",
             plot_importance(target, outcome.importance),
             table=families,
         ),
