@@ -41,6 +41,7 @@ def read_apart(reader: Callable[[Path], Result], path: Path, failure: str) -> Re
 
 def _answer() -> None:
     reader, path, answer = pickle.load(sys.stdin.buffer)
+    outcome: tuple[object, str | None]
     try:
         outcome = reader(path), None
     except Exception as error:

@@ -31,7 +31,7 @@ def recording_part(recording: Recording, job: Job, name: str, reader: str | None
     screens = _whole_screens(recording, part)
     displays = Displays(recording, job)
     shown = {trial: displays.of(screen) for trial, screen in enumerate(screens, 1) if screen.spans}
-    _check_messages(recording, job, shown, part)
+    _check_messages(displays, shown, part)
 
     repeats = Repeats()
     trials, fixations, samples, words = [], [], [], []
@@ -137,8 +137,8 @@ def _quality(screen: Screen, display: Display) -> dict[str, float | None]:
     return quality
 
 
-def _check_messages(recording: Recording, job: Job, shown: dict[int, Display], part: Part) -> None:
-    displays = Displays(recording, job)
+def _check_messages(displays: Displays, shown: dict[int, Display], part: Part) -> None:
+    recording, job = displays.recording, displays.job
     for option, pattern in (("onset_message", displays.onset), ("end_message", displays.end)):
         if shown and pattern and not any(pattern.match(m.text) for m in recording.messages):
             texts = Counter(
