@@ -8,6 +8,7 @@ includes reading, but neither importing it nor writing.
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from common import hardware, print_table
@@ -15,14 +16,14 @@ from predict_speed import corpus
 from timed_command import run_python
 
 import readgaze
+from readgaze.text.layout import layout_text
 
 # Readers, words of the study's texts, readers who give samples, and words to predict.
 SIZES = {
     "small": (10, 600, 1, 200),
-    "usual": (45, 4_000, 4, 1_000_000),
-    "large": (135, 13_000, 12, 10_000_000),
+    "usual": (50, 4_000, 5, 1_000_000),
+    "large": (158, 12_650, 16, 10_000_000),
 }
-LAYOUT = readgaze.Layout(lines=8)
 
 FUNCTION = """
 import time, warnings, readgaze
@@ -36,23 +37,17 @@ print(time.perf_counter() - started)
 
 
 def make_inputs(folder, readers, words, sampled_readers, corpus_words):
-    (folder / "text.txt").write_text(corpus(words, seed=1), encoding="utf-8")
+    text = corpus(words, seed=1)
+    (folder / "text.txt").write_text(text, encoding="utf-8")
     (folder / "corpus.txt").write_text(corpus(corpus_words, seed=2), encoding="utf-8")
-    shared = {"layout": LAYOUT, "language": "en", "seed": 7}
-    study = readgaze.simulate(
-        folder / "text.txt", out=folder / "raw", readers=readers, drift=20, **shared
-    )
-    samples = readgaze.simulate(
-        folder / "text.txt",
-        out=folder / "samples",
-        readers=sampled_readers,
-        record="samples",
-        noise=1,
-        loss=0.02,
-        **shared,
-    )
+    # Each screen counts as a passage of its own, so that there are texts to hold out.
+    screens = layout_text(text, readgaze.Layout(lines=8)).drop("document")
+    simulate = partial(readgaze.simulate, screens, language="en", seed=7)
+    fixations = simulate(out=folder / "raw", readers=readers, drift=20).fixations
+    tracker = {"record": "samples", "noise": 1, "loss": 0.02}
+    samples = simulate(out=folder / "samples", readers=sampled_readers, **tracker).samples
     readgaze.analyze(folder / "raw", out=folder / "study")
-    return f"{len(study.fixations):,} fixations, {len(samples.samples):,} samples, {corpus_words:,} words"
+    return f"{len(fixations):,} fixations, {len(samples):,} samples, {corpus_words:,} words"
 
 
 def jobs(folder, readers):
