@@ -11,6 +11,8 @@ _MODULE_OF = {
     "ReadgazeWarning": "errors",
     "workers": "parallel",
     "Study": "study.study",
+    "to_pandas": "study.frames",
+    "word_properties": "text.properties",
     "read": "formats.read",
     "convert": "workflows.convert",
     "detect_fixations": "events.detection",

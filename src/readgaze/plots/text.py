@@ -14,6 +14,7 @@ from matplotlib.transforms import Bbox
 
 from readgaze.errors import InputError
 from readgaze.plots.style import INK, SHADES, new_figure, plain
+from readgaze.study.checks import as_polars
 from readgaze.study.schema import BOX_COLUMNS
 
 MOST_WORDS = 2000
@@ -40,6 +41,7 @@ def plot_shaded_text(
         title: Shown above the text.
         limits: The values of the lightest and darkest shade; by default the values' range.
     """
+    words = as_polars(words, "words")
     _check_one_text(words)
     numbers = _one_number_per_word(words, values)
     boxes = word_boxes(words)

@@ -5,6 +5,7 @@ import math
 import polars as pl
 
 from readgaze.errors import warn
+from readgaze.study.checks import as_polars, require_columns
 from readgaze.text.languages import EDGE_PUNCTUATION, UNKNOWN, frequency_list_name, with_language
 
 # wordfreq needs a separate segmenter for these. Our words are already segmented.
@@ -12,7 +13,7 @@ _LOOKED_UP_WHOLE = {"ja", "ko", "zh"}
 
 
 def word_properties(words: pl.DataFrame, language: str | None = None) -> pl.DataFrame:
-    """Properties of each row of a words table, in its order.
+    """Properties of each row of a table of words or measures, in its order.
 
     Columns:
         language: see `with_language`.
@@ -22,6 +23,9 @@ def word_properties(words: pl.DataFrame, language: str | None = None) -> pl.Data
             A word that is not listed counts as the rarest that is. Null, with a warning, in a
             language that has no list.
     """
+    words = as_polars(words, "words")
+    known = language is not None or ("language" in words and not words["language"].has_nulls())
+    require_columns(words, "words", ["word"] if known else ["text", "word"])
     rows = with_language(words, language).select("language", "word")
     shown = pl.col("word").str.normalize("NFC").str.strip_chars()
     distinct = rows.unique().with_columns(

@@ -1,8 +1,9 @@
 """Read a command's input, and derive what it lacks: samples, fixations, words, measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from readgaze.errors import InputError
 from readgaze.events.streams import with_one_stream
 from readgaze.formats.read import read
 from readgaze.study.study import Study
@@ -14,7 +15,14 @@ def as_study(source: Source) -> Study:
     """The study itself, or the one that a folder or files hold."""
     if isinstance(source, Study):
         return source
-    return read(source) if isinstance(source, str | Path) else read(*source)
+    if isinstance(source, str | Path):
+        return read(source)
+    if hasattr(source, "columns") or not isinstance(source, Iterable):
+        raise InputError(
+            f"Found {type(source).__name__} where a Study or paths belong. Of a result of "
+            "analyze, give result.study; of tables, Study(words=..., fixations=...)."
+        )
+    return read(*source)
 
 
 def with_fixations(study: Study) -> Study:
