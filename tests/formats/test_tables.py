@@ -191,3 +191,31 @@ def test_a_clean_study_needs_no_slow_library(sample, tmp_path):
     assert not {"numba", "clevercsv", "scipy", "joblib", "pandas"} & set(
         run.stdout.decode().split()
     )
+
+
+def study_with_trials(folder, first, second, trials):
+    gaze = f"reader,trial,text,duration,word_index\np,{first},a,200,1\np,{second},b,200,1\n"
+    (folder / "fixations.csv").write_text(gaze, encoding="utf-8")
+    (folder / "trials.csv").write_text(f"reader,trial,condition\n{trials}", encoding="utf-8")
+    return readgaze.read(folder)
+
+
+def test_named_trials_are_matched_by_name_and_not_by_row(tmp_path):
+    study = study_with_trials(tmp_path, "z", "y", "p,y,of b\np,z,of a\n")
+    rows = study.trials.select("trial", "text", "condition").sort("trial").rows()
+    assert rows == [(1, "a", "of a"), (2, "b", "of b")]
+
+
+def test_names_of_trials_are_not_matched_with_numbers(tmp_path):
+    with pytest.raises(InputError, match=r"trials\.csv names its trials"):
+        study_with_trials(tmp_path, 1, 2, "p,practice,none\np,1,of a\np,2,of b\n")
+
+
+def test_a_second_row_for_a_trial_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 3, column trial.*one row for each trial"):
+        study_with_trials(tmp_path, 1, 2, "p,1,first question\np,1,second question\n")
+
+
+def test_each_screen_of_a_trial_has_its_conditions(tmp_path):
+    study = study_with_trials(tmp_path, 1, 1, "p,1,long\n")
+    assert study.trials.select("text", "condition").rows() == [("a", "long"), ("b", "long")]

@@ -12,6 +12,7 @@ from readgaze.formats.numbers import inferred
 from readgaze.formats.overlaps import told_apart
 from readgaze.formats.parts import OF_TRIALS, TRIAL, Part, Repeats
 from readgaze.formats.settings import Settings
+from readgaze.formats.tables import numbered_by_label
 from readgaze.formats.texts import matching_labels, name_texts
 from readgaze.formats.windows import WINDOW, exclude_outside_text
 from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
@@ -25,6 +26,7 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
     sources = [path for part in parts for path in (part.path, *part.other_sources)]
     warnings: list[str] = []
     parts = told_apart(parts, warnings)
+    _number_alike(parts)
     words = _words(parts)
     recorded = [part for part in parts if _lacks_text(part)]
     trials = _merged(
@@ -82,6 +84,27 @@ def _read(parts: list[Part]) -> list[str]:
         f"Read {', '.join(files[:5])}{f' and {len(files) - 5} more' * (len(files) > 5)} as {kind}."
         for kind, files in names.items()
     ]
+
+
+def _number_alike(parts: list[Part]) -> None:
+    """A trial with a name gets the same number in every table: its place in the gaze."""
+    holders = [(p, name) for name in (*OF_TRIALS, "trials") for p in parts if name in p.tables]
+    named = [(part, name) for part, name in holders if part.named_trials]
+    if len(holders) < 2 or not named:
+        return
+    keys = ["reader", "trial_label"]
+    labels = pl.concat(part.tables[name].select(keys) for part, name in named)
+    numbers = numbered_by_label(labels.unique(maintain_order=True))
+    for part, name in holders:
+        table = part.tables[name]
+        if part.named_trials:
+            found = table.select(keys).join(numbers, on=keys, how="left", maintain_order="left")
+            part.tables[name] = table.with_columns(found["trial"])
+        elif table["reader"].is_in(numbers["reader"].implode()).any():
+            raise InputError(
+                f"{named[0][0].path} names its trials, and {part.path} numbers them, so they "
+                "cannot be matched. Give both the same values in their trial column."
+            )
 
 
 def _lacks_text(part: Part) -> bool:
@@ -156,7 +179,14 @@ def _with_texts(
         for name, table in part.tables.items()
         if name in OF_TRIALS and part.plain
     ]
-    trials = _merged([frame for frame in (trials, *keys) if frame is not None], TRIAL)
+    if recorded or trials is None or not keys:
+        trials = _merged([frame for frame in (trials, *keys) if frame is not None], TRIAL)
+    else:
+        # A trial of several screens has its conditions on each.
+        screens = pl.concat(keys).unique(maintain_order=True)
+        trials = trials.join(
+            screens, on=TRIAL, how="full", coalesce=True, maintain_order="left_right"
+        )
     assert trials is not None
     shown = _stacked([part.shown for part in recorded if part.shown is not None])
     texts = name_texts(trials, shown, words, settings)

@@ -53,6 +53,8 @@ class Part:
     """The file does not say who the reader was."""
     numbered_here: bool = False
     """The file does not number its trials, so they can follow those of an earlier session."""
+    named_trials: bool = False
+    """The file's trials have names, which are in `trial_label`."""
     counts_from_zero: bool = False
     """The file's word numbers started at 0, and were raised by 1."""
 

@@ -72,6 +72,11 @@ def table_part(sheet: Sheet, settings: Settings, table: str | None = None) -> Pa
         frame = _completed_words(frame, part)
     elif table != "readers":
         frame = _completed_keys(frame, part, table)
+    if table in ("trials", "readers"):
+        keys = [key for key in SCHEMAS[table].keys if key in frame.columns]
+        again = frame.select(~pl.struct(keys).is_first_distinct()).to_series()
+        advice = f"a {table} table has one row for each {table[:-1]}, and this is a second"
+        sheet.refuse(found.get("trial", found["reader"]), again, advice)
     if table in _TIMES:
         frame = _in_milliseconds(frame, sheet, table, found, settings)
     if sheet.cut and "trial" not in frame.columns:
@@ -91,6 +96,13 @@ def trial_numbers(frame: pl.DataFrame, *keys: str) -> pl.Series:
     """Number each reader's trials from 1, starting a new one wherever a key changes."""
     numbered = frame.select(trial=pl.struct(keys).rle_id().over("reader").cast(pl.Int64) + 1)
     return numbered.to_series()
+
+
+def numbered_by_label(frame: pl.DataFrame) -> pl.DataFrame:
+    """Number each reader's trials from 1, in the order in which their `trial_label` first comes."""
+    frame = frame.with_columns(trial=pl.int_range(pl.len()))
+    frame = frame.with_columns(pl.col("trial").min().over("reader", "trial_label"))
+    return frame.with_columns(pl.col("trial").rank("dense").over("reader").cast(WHOLE))
 
 
 def _typed(sheet: Sheet, theirs: str, ours: str, kind: pl.DataType) -> pl.Series:
@@ -168,10 +180,8 @@ def _completed_keys(frame: pl.DataFrame, part: Part, table: str) -> pl.DataFrame
         return frame.with_columns(trial_numbers(frame, *keys))
     if frame["trial"].dtype == LABEL:
         part.notes.append("Trials have names, kept in trial_label, and are numbered in row order.")
-        first_row = pl.int_range(pl.len()).alias("trial")
-        frame = frame.with_columns(first_row, trial_label="trial")
-        frame = frame.with_columns(pl.col("trial").min().over("reader", "trial_label"))
-        return frame.with_columns(pl.col("trial").rank("dense").over("reader").cast(WHOLE))
+        part.named_trials = True
+        return numbered_by_label(frame.with_columns(trial_label="trial"))
     return frame
 
 
