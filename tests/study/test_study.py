@@ -104,3 +104,14 @@ def test_a_step_says_what_it_lacks():
         study.table("words", needed_for="plots")
     with pytest.raises(InputError, match="no column onset, which is needed for plots"):
         study.table("fixations", "onset", needed_for="plots")
+
+
+@pytest.mark.parametrize("flags", [[False, True], [0, 1], ["FALSE", "TRUE"], ["", "1.0"]])
+def test_a_fixation_marked_as_not_excluded_is_not(flags):
+    study = Study(fixations=FIXATIONS.with_columns(excluded=pl.Series(flags)))
+    assert study.fixations["excluded"].to_list() == [None, "excluded in the input"]
+
+
+def test_the_quality_of_a_trial_is_a_number():
+    with pytest.raises(InputError, match="data_loss, data row 1: found '12%'"):
+        Study(trials=pl.DataFrame(TRIAL | {"data_loss": "12%"}))

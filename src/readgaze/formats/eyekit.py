@@ -14,9 +14,9 @@ from readgaze.formats.files import read_json, stem
 from readgaze.formats.fonts import Font
 from readgaze.formats.parts import Job, Part, variable_name
 from readgaze.formats.sheets import simplified
+from readgaze.study.exclusions import DISCARDED_IN_EYEKIT
 
 FIXATIONS, TEXT = "__FixationSequence__", "__TextBlock__"
-DISCARDED = "discarded in eyekit"
 _MARKUP = re.compile(r"\[([^\[\]]+)\]\{[^{}]+\}")
 # The advance and the x-height of eyekit's default font, in ems, so that it need not be installed.
 _COURIER_NEW = (1229 / 2048, 866 / 2048)
@@ -115,7 +115,8 @@ def _fixation(fixation: Any) -> tuple[Any, ...]:
         fixation = dict(zip(("x", "y", "start", "end", "discarded"), fixation, strict=False))
     x, y, start, end = (float(fixation[key]) for key in ("x", "y", "start", "end"))
     pupil = None if fixation.get("pupil_size") is None else float(fixation["pupil_size"])
-    return start, end - start, x, y, pupil, DISCARDED if fixation.get("discarded") is True else None
+    reason = DISCARDED_IN_EYEKIT if fixation.get("discarded") is True else None
+    return start, end - start, x, y, pupil, reason
 
 
 def _words(block: dict[str, Any], job: Job) -> list[Area]:

@@ -3,10 +3,8 @@
 import polars as pl
 
 from readgaze.formats.parts import TRIAL
-from readgaze.study.exclusions import BEFORE_ONSET, exclude
+from readgaze.study.exclusions import ABORTED, AFTER_END, BEFORE_ONSET, exclude
 
-AFTER_END = "after text end"
-ABORTED = "trial aborted"
 WINDOW = {"text_onset": pl.Float64, "text_end": pl.Float64, "aborted": pl.Boolean}
 
 

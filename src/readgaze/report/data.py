@@ -138,7 +138,7 @@ def _labels(labels: pl.Series) -> dict[str, list[str]]:
 
 
 def _as_bytes(column: pl.Series) -> bytes:
-    return column.cast(pl.Float32).to_numpy().astype("<f4", copy=False).tobytes()
+    return column.cast(pl.Float32, strict=False).to_numpy().astype("<f4", copy=False).tobytes()
 
 
 def _packed(frame: pl.DataFrame) -> dict[str, str]:

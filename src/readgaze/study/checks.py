@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError
+from readgaze.study.exclusions import as_reasons
 from readgaze.study.schema import BOX_COLUMNS, LABEL, SCHEMAS, WHOLE
 
 
@@ -54,6 +55,8 @@ def checked(frame: Any, table: str) -> pl.DataFrame:
         return _checked_words(frame)
     if table == "fixations" and "word_index" not in frame.columns:
         require_columns(frame, table, ["x", "y"], " (or a word_index column)")
+    if table == "fixations" and "excluded" in frame.columns:
+        return frame.with_columns(as_reasons(frame["excluded"]))
     return frame
 
 

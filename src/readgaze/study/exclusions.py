@@ -4,7 +4,11 @@ import polars as pl
 
 # Set when files are read.
 BEFORE_ONSET = "before text onset"
+AFTER_END = "after text end"
+ABORTED = "trial aborted"
 OTHER_EYE = "other eye"
+DISCARDED_IN_EYEKIT = "discarded in eyekit"
+IN_THE_INPUT = "excluded in the input"
 
 # Set by alignment.
 NO_COORDINATES = "no coordinates"
@@ -34,6 +38,18 @@ BY_ANALYSIS = (
 
 PASSED_OVER = (OTHER_EYE, *BY_CLEANING)
 """The measures treat these as if they had not happened. Any other exclusion ends a run."""
+
+
+def as_reasons(excluded: pl.Series) -> pl.Series:
+    """A column of true and false, or 1 and 0, as null or a reason. Other values are reasons."""
+    flags: dict[str, str | None] = dict.fromkeys(("", "false", "no", "0"))
+    flags |= dict.fromkeys(("true", "yes", "1"), IN_THE_INPUT)
+    found = {
+        value: flags[flag]
+        for value in excluded.drop_nulls().unique()
+        if (flag := value.strip().lower().removesuffix(".0")) in flags
+    }
+    return excluded.replace(found) if found else excluded
 
 
 def with_excluded(fixations: pl.DataFrame) -> pl.DataFrame:

@@ -73,6 +73,11 @@ SCHEMAS = {
         optional=MEASURE_TYPES | {"word": LABEL},
         one_row_per_key=True,
     ),
-    "trials": Schema(keys=_TRIAL, required={}, optional={}, one_row_per_key=True),
+    "trials": Schema(
+        keys=_TRIAL,
+        required={},
+        optional=dict.fromkeys(["data_loss", "calibration_error"], NUMBER),
+        one_row_per_key=True,
+    ),
     "readers": Schema(keys={"reader": LABEL}, required={}, optional={}, one_row_per_key=True),
 }
