@@ -59,10 +59,11 @@ def recovery():
         errors, covered, correlations = [], [], []
         for seed in range(studies):
             study = readgaze.simulate(words, model=model, readers=60, seed=seed, **tracker)
+            level = tracker.get("record", "fixations" if tracker else "words")
             if not tracker:
                 known = study.fixations.rename({"true_word_index": "word_index"})
                 study = study.replace(fixations=known)
-            fit = readgaze.fit_reader_hmm(study).fit
+            fit = readgaze.fit_reader_hmm(study, level=level).fit
             truth = study.readers.drop("reader").to_numpy()
             deviation = np.sqrt(np.einsum("uaa->ua", fit.covariance))
             errors.append(fit.theta - truth)

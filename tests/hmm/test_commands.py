@@ -20,7 +20,17 @@ def folder(tmp_path_factory):
 
 
 def test_text_then_simulate_from_it(folder, run_command):
-    ran = run_command("hmm", "text", folder / "study", "--out", folder / "text", "--max-iter", 1)
+    ran = run_command(
+        "hmm",
+        "text",
+        folder / "study",
+        "--out",
+        folder / "text",
+        "--max-iter",
+        1,
+        "--level",
+        "fixations",
+    )
     assert ran.status == 0
     assert "not converged" in ran.out
     transitions = pl.read_csv(folder / "text" / "transitions.csv")

@@ -3,9 +3,10 @@ import polars as pl
 import pytest
 
 import readgaze
-from readgaze.hmm.family import Family
+from readgaze.hmm.family import Chain, Family
 from readgaze.hmm.observations import observe
-from readgaze.hmm.options import Stopping
+from readgaze.hmm.options import Stopping, Tracker
+from readgaze.hmm.simulate import Course, simulate_courses
 from readgaze.hmm.text import fit_texts
 from readgaze.kernels.moves import first_arrivals, walk
 from readgaze.text.layout import Layout, layout_text
@@ -84,7 +85,7 @@ def test_the_objective_never_falls(level, paper):
 @pytest.mark.parametrize("record", ["samples", "fixations"])
 def test_unvisited_words_give_numbers(record, paper):
     study = readgaze.simulate(WORDS.head(22), readers=2, record=record).replace(words=WORDS)
-    results = readgaze.fit_text_hmm(study, paper=paper, language="en")
+    results = readgaze.fit_text_hmm(study, paper=paper, level=record, language="en")
     assert results.difficulty["visits"][-1] < 0.01
     assert np.isfinite(results.difficulty.drop("text", "word").to_numpy()).all()
     assert results.model.chains[0].transitions.sum(axis=1) == pytest.approx(1)
@@ -163,3 +164,14 @@ def test_results_do_not_depend_on_the_number_of_cores():
         with readgaze.workers(jobs):
             fits.append(readgaze.fit_text_hmm(study, paper=True, max_iter=50).difficulty)
     assert fits[0].equals(fits[1])
+
+
+@pytest.mark.parametrize(
+    ("step", "stay"), [(1.0, 0.99), (4.0, 0.88), (4.0, 0.95), (10.0, 0.9), (20.0, 0.8)]
+)
+def test_short_visits_of_a_chain_are_not_taken_for_saccades(step, stay):
+    size = len(WORDS)
+    transitions = stay * np.eye(size) + (1 - stay) * np.roll(np.eye(size), 1, axis=1)
+    course = Course(Chain(np.eye(size)[0], transitions), np.zeros(size), step, 600)
+    study = simulate_courses(WORDS, [course], 10, Tracker(record="samples", noise=8))
+    assert len(observe(study, "samples").points) > 0.98 * len(study.samples)

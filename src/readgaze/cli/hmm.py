@@ -16,7 +16,7 @@ Level = Annotated[
     Literal["samples", "fixations", "words"] | None,
     Parameter(
         help="What to model: samples, the positions of fixations, or the words that fixations "
-        "are assigned to. By default the last of these that the study has."
+        "are assigned to. By default words, if the study has fixations."
     ),
 ]
 Properties = Annotated[

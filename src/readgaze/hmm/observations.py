@@ -10,6 +10,7 @@ import polars as pl
 from readgaze.align.layout import with_lines
 from readgaze.errors import InputError, check_choice, warn
 from readgaze.hmm.family import text_offsets
+from readgaze.hmm.sampling import on_grid, usual_step, without_saccades
 from readgaze.study import exclusions
 from readgaze.study.arrays import Floats, Ints, group_offsets, in_trial_order
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
@@ -17,10 +18,6 @@ from readgaze.study.study import Study
 
 LEVELS = ("samples", "fixations", "words")
 """What is observed: gaze samples, the positions of fixations, or the words that they were on."""
-LONGEST_GAP = 1000.0
-"""In milliseconds. A longer loss of the eye counts as this long."""
-_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG, _SACCADE_SPEED = 20.0, 12.0, 3.0
-_MOST_IN_SACCADES = 0.35
 # The model judges these for itself, from what is known of them.
 _KEPT = (
     exclusions.OFF_TEXT,
@@ -186,77 +183,21 @@ def _sample_sequences(
     time = samples["time"].to_numpy()
     x, y = (column.to_numpy() for column in samples.select(_coordinates(samples, as_recorded)))
     trials = [slice(*ends) for ends in pairwise(runs)]
-    step = step or _usual_step([time[rows] for rows in trials])
+    step = step or usual_step([time[rows] for rows in trials])
 
-    times, points = [np.empty(0)], [np.empty((0, 3))]
+    traces = []
     for rows in trials:
-        own = np.empty((rows.stop - rows.start, 3))
-        own[:, 0], own[:, 1], own[:, 2] = x[rows], y[rows], np.nan
-        own[np.isnan(x[rows]) | np.isnan(y[rows])] = np.nan
-        clock = time[rows]
-        if np.any(clock[1:] < clock[:-1]):
-            order = np.argsort(clock, kind="stable")
-            clock, own = clock[order], own[order]
-        if not as_recorded:
-            clock, own = _without_saccades(*_on_grid(clock, own, step), step)
-        times.append(clock)
-        points.append(own)
-    offsets = np.cumsum([len(clock) for clock in times])
-    seen = np.array([not np.isnan(own[:, 0]).all() for own in points[1:]], bool)
+        trace = time[rows], x[rows], y[rows]
+        if np.any(trace[0][1:] < trace[0][:-1]):
+            order = np.argsort(trace[0], kind="stable") + rows.start
+            trace = time[order], x[order], y[order]
+        traces.append(trace if as_recorded else without_saccades(*on_grid(*trace, step), step))
+    times, across, down = zip(*traces, strict=True)
+    offsets = np.cumsum([0, *map(len, times)])
+    points = np.full((offsets[-1], 3), np.nan)
+    np.concatenate(across, out=points[:, 0])
+    np.concatenate(down, out=points[:, 1])
+    points[np.isnan(points[:, 1]), 0] = np.nan
+    seen = np.array([not np.isnan(points[a:b, 0]).all() for a, b in pairwise(offsets)])
     keys = samples[runs[:-1]].select(TRIAL_KEYS)
-    return _Sequences(keys, offsets, np.concatenate(points), np.concatenate(times), seen), step
-
-
-def _usual_step(clocks: list[Floats]) -> float:
-    """The median over trials of the mean interval, leaving out gaps."""
-    means = []
-    for clock in clocks:
-        intervals = np.diff(np.sort(clock[:100_000]))
-        if intervals.any():
-            means.append(intervals[intervals < 1.75 * np.median(intervals[intervals > 0])].mean())
-    if not means:
-        raise InputError("No trial has two samples at different times. Check the time column.")
-    step = float(np.median(means))
-    if not 0.2 <= step <= LONGEST_GAP:
-        raise InputError(
-            f"The samples are {step:.3g} ms apart, which no eye tracker's are. "
-            "Give the time column in milliseconds."
-        )
-    return step
-
-
-def _on_grid(time: Floats, points: Floats, step: float) -> tuple[Floats, Floats]:
-    """One point per step from the first sample seen to the last: NaN where none falls."""
-    seen = ~np.isnan(points[:, 0])
-    if not seen.all():
-        time, points = time[seen], points[seen]
-    if len(time) == 0:
-        return time, points
-    ticks = np.floor((time - time[0]) / step + 0.5)
-    advance = np.minimum(np.diff(ticks, prepend=-1), max(LONGEST_GAP // step, 1)).astype(np.int64)
-    if np.all(advance == 1):
-        return time, points
-    place, fresh = np.cumsum(advance) - 1, advance > 0
-    regular = np.full((place[-1] + 1, 3), np.nan)
-    regular[place[fresh]] = points[fresh]
-    return np.interp(np.arange(len(regular)), place[fresh], time[fresh]), regular
-
-
-def _without_saccades(time: Floats, points: Floats, step: float) -> tuple[Floats, Floats]:
-    """Drop samples with movement both before and after: they would visit each word skipped."""
-    lag = max(round(_SACCADE_LAG / step), 1)
-    if step > _SLOWEST_TO_SEE_SACCADES or len(points) <= 2 * lag:
-        return time, points
-    # A running median takes out noise, and leaves both jumps and ramps as they are.
-    x, y = (
-        pl.Series(axis, nan_to_null=True).rolling_median(2 * lag - 1, center=True).to_numpy()
-        for axis in points.T[:2]
-    )
-    moved = np.hypot(x[lag:] - x[:-lag], y[lag:] - y[:-lag])
-    if np.isnan(moved).all():
-        return time, points
-    fast = moved > _SACCADE_SPEED * np.nanmedian(moved)
-    kept = np.ones(len(points), bool)
-    if fast.mean() < _MOST_IN_SACCADES:
-        kept[lag:-lag] = ~(fast[lag:] & fast[:-lag])
-    return time[kept], points[kept]
+    return _Sequences(keys, offsets, points, np.concatenate(times), seen), step

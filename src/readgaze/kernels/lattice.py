@@ -131,13 +131,7 @@ def forward(
         if opening and t == 0:
             for n in new:
                 moved[n] = before[word[n]]
-        elif best_only:
-            for n in new:
-                value = 0.0
-                for m in old:
-                    value = max(value, alpha[m] * transitions[word[m], word[n]])
-                moved[n] = value
-        elif len(band) and top - high > _BANDED:
+        elif len(band) and not best_only and top - high > _BANDED:
             everywhere = 0.0
             for j in range(len(prior)):
                 prior[j] = 0.0
@@ -153,10 +147,20 @@ def forward(
                 prior[j] = 0.0
             for m in old:
                 i, weight = word[m], alpha[m]
-                for j in range(size):
-                    prior[j] += weight * transitions[i, j]
+                if best_only:
+                    for j in range(size):
+                        prior[j] = max(prior[j], weight * transitions[i, j])
+                else:
+                    for j in range(size):
+                        prior[j] += weight * transitions[i, j]
             for n in new:
                 moved[n] = prior[word[n]]
+        elif best_only:
+            for n in new:
+                value = 0.0
+                for m in old:
+                    value = max(value, alpha[m] * transitions[word[m], word[n]])
+                moved[n] = value
         else:
             for n in new:
                 moved[n] = 0.0

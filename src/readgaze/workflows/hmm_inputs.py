@@ -16,6 +16,7 @@ from readgaze.hmm.family import MOST_WORDS, Family, standardised
 from readgaze.hmm.observations import LEVELS, Observations, observe
 from readgaze.hmm.options import Stopping
 from readgaze.study.arrays import group_offsets
+from readgaze.study.exclusions import NOT_ALIGNED
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS
 from readgaze.study.study import Study
 from readgaze.text.languages import with_language
@@ -25,35 +26,35 @@ from readgaze.workflows.inputs import with_assignment, with_fixations
 MOST_WORDS_TO_SET = 1_000_000
 _DRIFT_WINDOW = 9
 _SURE_OF_LINES = 0.9
+_TOO_UNSURE = 0.5
 _TOO_NOISY = 0.45
 
 
 def observed(
     study: Study, level: str | None, language: str | None, paper: bool = False
 ) -> Observations:
-    """The study's gaze at `level`; by default the most refined that it has."""
-    if level is None:
-        level = _usual_level(study, paper)
-    check_choice("level", level, LEVELS)
+    """The study's gaze at `level`; by default, fixations on words if it has fixations."""
+    check_choice("level", level or "words", LEVELS)
     words = study.table("words", needed_for="the hidden Markov models")
     study = study.replace(words=with_language(words, language))
-    if level == "samples":
+    recorded = study.fixations is not None and not study.fixations.is_empty()
+    if level == "samples" or (
+        level is None and study.samples is not None and (paper or not recorded)
+    ):
         gaze = Study(words=study.words).replace(samples=reading_samples(study))
         study = gaze if paper or not has_boxes(words) else _without_drift(gaze)
-    else:
-        study = with_fixations(study) if paper and level == "fixations" else with_assignment(study)
-    return observe(study, level, as_recorded=paper)
+        return observe(study, "samples", as_recorded=paper)
 
-
-def _usual_level(study: Study, paper: bool) -> str:
-    fixations = study.fixations
-    if study.samples is not None and (fixations is None or fixations.is_empty() or paper):
-        return "samples"
-    fixations = study.table(
-        "fixations", needed_for="the hidden Markov models, unless it has samples"
-    )
+    study = with_fixations(study)
+    fixations = study.table("fixations")
     assigned = "word_index" in fixations.columns and fixations["word_index"].count() > 0
-    return "words" if assigned else "fixations"
+    if paper and (level == "fixations" or (level is None and not assigned)):
+        return observe(study, "fixations", as_recorded=True)
+    study = with_assignment(study)
+    unsure = (
+        study.table("fixations")["excluded"].eq_missing(NOT_ALIGNED).to_numpy().mean() > _TOO_UNSURE
+    )
+    return observe(study, level or ("fixations" if unsure else "words"))
 
 
 def _without_drift(gaze: Study) -> Study:
@@ -95,7 +96,8 @@ def about(seen: Observations) -> str:
     """What was modelled, in a sentence."""
     steps = {
         "samples": f"steps of {seen.step or 0:.3g} ms",
-        "fixations": "fixations, whose words are inferred from their positions",
+        "fixations": "fixations, whose words are inferred from their positions. This puts some "
+        "short skips and regressions down to noise, so it finds fewer than word boxes do",
         "words": "fixations, on the words that they were assigned to",
     }
     return (

@@ -89,7 +89,7 @@ def fit_reader_hmm(
         paper: Use the paper's four moves alone: stay, next, previous and any other.
         block: Fit each run of this many of a reader's trials.
         by: Fit each reader in each value of this column of the trials table.
-        level: "samples", "fixations" or "words". By default the most refined that the study has.
+        level: "samples", "fixations" or "words". By default words, if the study has fixations.
         properties: Columns of the words table to use besides length and frequency.
         language: Of the texts, for word frequency. By default their column, or else recognised.
         max_iter: The most iterations of EM.

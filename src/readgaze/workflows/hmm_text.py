@@ -139,7 +139,7 @@ def fit_text_hmm(
         source: A study, or the folder or files that hold one.
         out: A folder for the tables, the model and a page.
         paper: Fit the model as Volkovich (2020) has it, with no shrinkage and one round Gaussian.
-        level: "samples", "fixations" or "words". By default the most refined that the study has.
+        level: "samples", "fixations" or "words". By default words, if the study has fixations.
         properties: Columns of the words table to use besides length and frequency.
         language: Of the texts, for word frequency. By default their column, or else recognised.
         max_iter: The most iterations of EM.
