@@ -219,3 +219,9 @@ def test_a_second_row_for_a_trial_is_refused(tmp_path):
 def test_each_screen_of_a_trial_has_its_conditions(tmp_path):
     study = study_with_trials(tmp_path, 1, 1, "p,1,long\n")
     assert study.trials.select("text", "condition").rows() == [("a", "long"), ("b", "long")]
+
+
+def test_a_table_read_on_its_own_says_that_its_words_were_numbered_anew(tmp_path):
+    (tmp_path / "words.csv").write_text("word_index,word\n0,a\n1,b\n", encoding="utf-8")
+    with pytest.warns(ReadgazeWarning, match="raised by 1"):
+        assert read_table(tmp_path / "words.csv", "words")["word_index"].to_list() == [1, 2]

@@ -143,3 +143,22 @@ def test_a_study_of_measures_alone_is_summed_up(study):
     analysis = readgaze.analyze(readgaze.Study(words=study.words, measures=measures))
     assert analysis.word_means.columns[-2:] == ["readers", "fixated"]
     assert analysis.measures["word"][0] == "The"
+
+
+@pytest.mark.parametrize("fixations", [True, False])
+def test_a_condition_that_was_corrected_in_the_results_outranks_its_old_copy(study, fixations):
+    first = readgaze.analyze(study).study
+    corrected = first.replace(
+        trials=first.trials.with_columns(font=pl.lit("thin")),
+        measures=first.measures.with_columns(mine=7),
+        fixations=first.fixations if fixations else None,
+    )
+    columns = readgaze.analyze(corrected).measures.select("font", "font_measures", "mine")
+    assert set(columns.rows()) == {("thin", "bold", 7)}
+
+
+def test_regions_are_refused_where_the_words_were_numbered_anew(study, folder):
+    study.words.with_columns(pl.col("word_index") - 1).write_csv(folder / "words.csv")
+    regions = pl.DataFrame({"text": "bees", "region": "verb", "first_word": 3, "last_word": 4})
+    with pytest.raises(readgaze.InputError, match="could count either way"):
+        readgaze.analyze(folder, regions=regions)

@@ -12,7 +12,7 @@ from readgaze.formats.numbers import inferred
 from readgaze.formats.overlaps import told_apart
 from readgaze.formats.parts import OF_TRIALS, TRIAL, Part, Repeats
 from readgaze.formats.settings import Settings
-from readgaze.formats.tables import numbered_by_label
+from readgaze.formats.tables import RENUMBERED, numbered_by_label
 from readgaze.formats.texts import matching_labels, name_texts
 from readgaze.formats.windows import WINDOW, exclude_outside_text
 from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
@@ -148,7 +148,7 @@ def _words(parts: list[Part]) -> pl.DataFrame | None:
             for name in ("fixations", "measures"):
                 if part.plain and "word_index" in (table := part.tables.get(name, pl.DataFrame())):
                     part.tables[name] = table.with_columns(pl.col("word_index") + 1)
-        holders[0].notes.append("Word numbers counted from 0, and were raised by 1.")
+        holders[0].notes.append(RENUMBERED)
     words = _stacked([part.tables["words"] for part in holders])
     return words.unique(maintain_order=True) if words is not None and len(holders) > 1 else words
 

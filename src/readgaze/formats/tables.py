@@ -13,6 +13,8 @@ from readgaze.formats.settings import MILLISECONDS, Settings
 from readgaze.formats.sheets import Sheet, load_sheet
 from readgaze.study.schema import BOX_COLUMNS, LABEL, SCHEMAS, WHOLE
 
+RENUMBERED = "Word numbers counted from 0, and were raised by 1."
+
 _TIMES = {"fixations": ("duration", "onset", "end"), "samples": ("time",)}
 _EYES = {"l": "left", "r": "right", "left": "left", "right": "right"}
 
@@ -32,7 +34,10 @@ def read_table(
         warn(message)
     if table is not None:
         check_choice("table", table, SCHEMAS)
-        return table_part(sheet, Settings(), table).tables[table]
+        part = table_part(sheet, Settings(), table)
+        if part.counts_from_zero:
+            warn(f"{path}: {RENUMBERED}")
+        return part.tables[table]
     types = {name: kind for schema in SCHEMAS.values() for name, kind in schema.types.items()}
     return pl.DataFrame(
         _typed(sheet, name, name, types[name]) if name in types else sheet.inferred(name)

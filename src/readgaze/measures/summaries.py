@@ -20,7 +20,7 @@ _RATES = {
 
 
 def with_columns_of(frame: pl.DataFrame, study: Study, *tables: str) -> pl.DataFrame:
-    """The frame with the columns of the study's words (but for their boxes), trials or readers.
+    """The frame with the columns of these tables of the study, but for the words' boxes.
 
     A name that the frame uses for other values gets the table's as a suffix, as in `group_readers`.
     """

@@ -13,7 +13,7 @@ from readgaze.events.cleaning import clean
 from readgaze.events.options import Cleaning
 from readgaze.formats.corrections import read_corrections
 from readgaze.formats.output import check_output_folder, output_folder
-from readgaze.formats.tables import read_table
+from readgaze.formats.tables import RENUMBERED, read_table
 from readgaze.formats.write import write_study, write_table
 from readgaze.measures import summaries
 from readgaze.measures.intervals import DRAWS, measure_intervals
@@ -134,6 +134,11 @@ def analyze(
     if out is not None:
         check_output_folder(out, command="analyze", inputs=inputs)
     if regions is not None:
+        if RENUMBERED in study.notes:
+            raise InputError(
+                f"{RENUMBERED} The regions could count either way. Run `readgaze convert`, number "
+                "them as its words.csv does, and analyze that folder."
+            )
         regions = (
             read_table(files["regions"]) if "regions" in files else as_polars(regions, "regions")
         )
@@ -149,6 +154,7 @@ def analyze(
                 "The study has measures but no fixations, so it can only be summed up."
             )
         measures = study.table("measures")
+        measures = measures.select(c for c in measures.columns if c in {*_MEASURE_KEYS, *_COMPUTED})
     else:
         study = with_fixations(study)
         aligned = alignment(
@@ -170,6 +176,7 @@ def analyze(
             study = study.replace(fixations=exclude_before_reading(study.table("fixations")))
         measures = _measured(study, aligned, intervals, definitions)
 
+    in_context = _with_context(measures, study)
     study = study.replace(measures=measures)
     trials = summaries.trial_summary(study, aligned.trials if aligned else None)
     readers = summaries.reader_summary(measures, trials)
@@ -190,7 +197,7 @@ def analyze(
         "seed": seed,
     }
     analysis = Analysis(
-        study=study.replace(measures=_with_context(measures, study)),
+        study=study.replace(measures=in_context),
         word_means=summaries.word_means(measures, study.table("words")),
         trial_summary=summaries.with_columns_of(trials, study, "trials", "readers"),
         reader_summary=summaries.with_columns_of(readers, study, "readers"),
@@ -226,20 +233,23 @@ def _measured(
     if aligned.fit is not None:
         quality = aligned.trials.select(*TRIAL_KEYS, alignment_quality="quality")
         rows = rows.join(quality, on=TRIAL_KEYS, how="left", maintain_order="left")
-    if study.measures is not None:
-        theirs = study.measures.drop(_COMPUTED, strict=False)
-        rows = rows.join(theirs, on=_MEASURE_KEYS, how="left", maintain_order="left")
     return rows
 
 
 def _with_context(measures: pl.DataFrame, study: Study) -> pl.DataFrame:
+    """The measures, with the other columns of each of the study's tables."""
     if "word" not in measures.columns:
         words = study.table("words").select("text", "word_index", "word")
         measures = measures.join(
             words, on=["text", "word_index"], how="left", maintain_order="left"
         )
         measures = measures.select(*_MEASURE_KEYS, "word", pl.exclude(*_MEASURE_KEYS, "word"))
-    return summaries.with_columns_of(measures, study, "words", "trials", "readers")
+    measures = summaries.with_columns_of(measures, study, "words", "trials", "readers")
+    if study.measures is None:
+        return measures
+    # Last, since the measures of an earlier analysis hold copies of conditions that may be stale.
+    earlier = study.replace(measures=study.measures.drop(_COMPUTED, strict=False))
+    return summaries.with_columns_of(measures, earlier, "measures")
 
 
 def _tally(reasons: pl.Series) -> str:
