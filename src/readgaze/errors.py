@@ -1,8 +1,10 @@
-"""The errors and warnings that readgaze addresses to its users."""
+"""The errors and warnings that readgaze addresses to its users, and checks of their options."""
 
 import importlib
+import math
 import warnings
 from collections.abc import Collection
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -21,6 +23,30 @@ def warn(message: str) -> None:
 def check_choice(option: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise InputError(f"{option} is {value!r}; choose one of {', '.join(map(str, choices))}.")
+
+
+def check_number(option: str, value: object, least: float = 0, most: float = math.inf) -> None:
+    """Refuse anything but a finite number from `least` to `most`."""
+    if not isinstance(value, Real):
+        raise InputError(f"{option} is {value!r}; it must be a number.")
+    if value < least or not value <= most or value == math.inf:
+        span = f"{least:,} or more" if most == math.inf else f"from {least:,} to {most:,}"
+        raise InputError(f"{option} is {value}; it must be {span}.")
+
+
+def check_positive(option: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{option} is {value!r}; it must be a number above 0.")
+
+
+def check_whole(option: str, value: object, least: int = 1, most: float = math.inf) -> None:
+    if not isinstance(value, Integral):
+        raise InputError(f"{option} is {value!r}; it must be a whole number.")
+    check_number(option, value, least, most)
+
+
+def check_seed(seed: object) -> None:
+    check_whole("seed", seed, 0)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
-from readgaze.errors import InputError, import_extra
+from readgaze.errors import InputError, check_whole, import_extra
 from readgaze.progress import track
 
 Item = TypeVar("Item")
@@ -97,8 +97,8 @@ def parallel_map(
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Within this block, use `jobs` local cores, or the Dask cluster at `scheduler`."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs is {jobs}; it must be 1 or more.")
+    if jobs is not None:
+        check_whole("jobs", jobs)
     with ExitStack() as stack:
         if scheduler is not None:
             distributed = import_extra("distributed", "cluster")

@@ -10,7 +10,7 @@ from readgaze.align.drift import DriftFit, fit_drift
 from readgaze.align.gaze import mismatches, placed_gaze, refuse_mismatched_study
 from readgaze.align.layout import Layouts, has_boxes, layouts_of, with_lines
 from readgaze.align.model import DriftModel, default_model
-from readgaze.errors import InputError, check_choice
+from readgaze.errors import InputError, check_choice, check_number
 from readgaze.kernels import drift_records as records
 from readgaze.kernels.words import nearest_boxes
 from readgaze.study import exclusions
@@ -66,9 +66,8 @@ def alignment(
 ) -> Alignment:
     """`pins` has a `row` of the fixations and its `line`, or null to discard it."""
     check_choice("align", method, get_args(Method))
-    for name, value in (("min_quality", min_quality), ("strays", strays)):
-        if not 0 <= value <= 1:
-            raise InputError(f"{name} is {value}; it must be from 0 to 1.")
+    check_number("min_quality", min_quality, 0, 1)
+    check_number("strays", strays, 0, 1)
     words = with_lines(study.table("words", needed_for="alignment"))
     recorded = study.table("fixations", needed_for="alignment")
     method = _possible_method(study, method)

@@ -1,10 +1,8 @@
 """Options of cleaning, apart from its code so that the command line starts at once."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 
-from readgaze.errors import InputError
+from readgaze.errors import InputError, check_positive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,12 +21,10 @@ class Cleaning:
     """Exclude the fixations directly before and after a blink."""
 
     def __post_init__(self) -> None:
-        for name in ("merge_below", "merge_within", "min_duration", "max_duration"):
-            value = getattr(self, name)
-            if value is None and name != "merge_within":
-                continue
-            if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-                raise InputError(f"{name} is {value!r}; give a number above 0.")
+        check_positive("merge_within", self.merge_within)
+        for name in ("merge_below", "min_duration", "max_duration"):
+            if (value := getattr(self, name)) is not None:
+                check_positive(name, value)
         if self.min_duration and self.max_duration and self.min_duration > self.max_duration:
             raise InputError(
                 f"min_duration ({self.min_duration:g}) is above max_duration "

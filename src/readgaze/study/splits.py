@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from readgaze.errors import InputError
+from readgaze.errors import InputError, check_whole
 from readgaze.study.arrays import Ints
 
 
@@ -19,8 +19,7 @@ def folds(labels: pl.Series, count: int, seed: int = 0) -> Ints:
 
     With fewer distinct labels than `count`, each label is a fold.
     """
-    if count < 2:
-        raise InputError(f"folds is {count}; it must be 2 or more.")
+    check_whole("folds", count, 2)
     distinct = labels.n_unique()
     if distinct < 2:
         raise InputError(f"Splitting by {labels.name} needs at least 2 of them; found {distinct}.")

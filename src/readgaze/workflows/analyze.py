@@ -8,7 +8,7 @@ import polars as pl
 
 from readgaze.align.align import MIN_QUALITY, STRAYS, Alignment, Method, alignment
 from readgaze.align.layout import with_lines
-from readgaze.errors import InputError, check_choice, warn
+from readgaze.errors import InputError, check_choice, check_seed, warn
 from readgaze.events.cleaning import clean
 from readgaze.events.options import Cleaning
 from readgaze.formats.corrections import read_corrections
@@ -126,8 +126,7 @@ def analyze(
     study, cleaning = as_study(source), cleaning or Cleaning()
     check_choice("definitions", definitions, get_args(Definitions))
     keep_before_reading = keep_before_reading or definitions == "dataviewer"
-    if seed < 0:
-        raise InputError(f"seed is {seed}; it must be 0 or more.")
+    check_seed(seed)
     given = {"corrections": corrections, "regions": regions}
     files = {name: Path(value) for name, value in given.items() if isinstance(value, str | Path)}
     inputs = (*study.sources, *files.values())
