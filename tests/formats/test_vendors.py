@@ -95,7 +95,7 @@ def test_eyekit_texts_are_laid_out_as_eyekit_does(placement, tmp_path, unavailab
     eyekit.io.save([{"text": block, "fixations": sequence}], tmp_path / "t.json")
     with pytest.raises(InputError, match="DejaVu Sans, and lacks the font's widths"):
         readgaze.read(tmp_path)
-    study = readgaze.read(tmp_path, font=font)
+    study = readgaze.read(tmp_path, text_font=font)
     assert study.fixations["excluded"].to_list() == ["discarded in eyekit", None]
     theirs = list(block.words(alphabetical_only=False))
     assert study.words["word"].to_list() == [word.text for word in theirs]

@@ -1,5 +1,6 @@
 """`readgaze convert`."""
 
+from dataclasses import asdict
 from typing import Literal
 
 from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, Reading
@@ -20,6 +21,6 @@ def convert(
     """
     from readgaze.workflows.convert import convert
 
-    study = convert(inputs, out=out, to=to, **reading.keywords())
+    study = convert(inputs, out=out, to=to, **asdict(reading))
     tables = ", ".join(f"{table.height:,} {name}" for name, table in study.tables.items())
     print(f"Wrote {tables} to {out}\nIts run.json notes what was read, chosen and left out.")

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -44,13 +44,7 @@ class Reading:
     def read(self, inputs: list[Path]) -> "Study":
         from readgaze.formats.read import read
 
-        return read(*inputs, **self.keywords())
-
-    def keywords(self) -> dict[str, Any]:
-        options = asdict(self)
-        # --font is taken, by the commands that set plain text.
-        options["font"] = options.pop("text_font")
-        return options
+        return read(*inputs, **asdict(self))
 
 
 DEFAULT_READING = Reading()

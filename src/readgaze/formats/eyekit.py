@@ -146,12 +146,12 @@ def _words(block: dict[str, Any], job: Job) -> list[Area]:
 
 def _metrics(face: str, size: float, job: Job) -> tuple[Callable[[str], float], float]:
     """How to measure text, and the height of an x. eyekit sets one character at a time."""
-    if job.settings.font is not None:
-        font = Font(job.settings.font, size)
+    if job.settings.text_font is not None:
+        font = Font(job.settings.text_font, size)
         return lambda text: sum(map(font.width, text)), font.x_height
     if face.lower() != "courier new":
         raise InputError(
             f"{job.path} sets its text in {face}, and lacks the font's widths. "
-            "Give its .ttf or .otf file with --text-font, or as font in the settings file."
+            "Give its .ttf or .otf file with --text-font."
         )
     return lambda text: len(text) * _COURIER_NEW[0] * size, _COURIER_NEW[1] * size

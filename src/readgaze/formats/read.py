@@ -41,7 +41,7 @@ def read(*paths: str | Path, settings: str | Path | None = None, **options: Any)
     text_variable   the trial variables that name the text
     eye             "left" or "right", of a recording of both
     screen          its size in pixels, such as (1920, 1080), for Gazepoint
-    font            a font file, for eyekit texts
+    text_font       a font file, for eyekit texts
     """
     inputs = _existing(paths)
     file = _settings_file(inputs) if settings is None else Path(settings)
@@ -71,11 +71,11 @@ def read(*paths: str | Path, settings: str | Path | None = None, **options: Any)
 
 def _absolute(job: Job) -> Job:
     """A worker has another working directory."""
-    font = job.settings.font and job.settings.font.absolute()
+    font = job.settings.text_font and job.settings.text_font.absolute()
     return replace(
         job,
         path=job.path.absolute(),
-        settings=replace(job.settings, font=font),
+        settings=replace(job.settings, text_font=font),
         area_files=AreaFiles(job.area_files.root.absolute()),
     )
 

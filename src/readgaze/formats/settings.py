@@ -31,7 +31,7 @@ class Settings:
     text_variable: tuple[str, ...] = ()
     eye: str | None = None
     screen: tuple[int, int] | None = None
-    font: Path | None = None
+    text_font: Path | None = None
 
 
 def load_settings(file: Path | None, options: Mapping[str, Any], confined: bool) -> Settings:
@@ -41,7 +41,7 @@ def load_settings(file: Path | None, options: Mapping[str, Any], confined: bool)
     """
     values = {} if file is None else _from_file(file)
     if file is not None and confined:
-        for path in (*values.get("words", ()), values.get("font", file)):
+        for path in (*values.get("words", ()), values.get("text_font", file)):
             if not path.resolve().is_relative_to(file.parent.resolve()):
                 raise InputError(
                     f"{file} names {path}, which is outside the study's folder. "
@@ -79,7 +79,7 @@ def _checked(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             checked[name] = _word_files(_texts(name, value), folder)
         elif name == "text_variable":
             checked[name] = tuple(part.strip() for part in ",".join(_texts(name, value)).split(","))
-        elif name == "font":
+        elif name == "text_font":
             checked[name] = folder / _text(name, value)
         elif name == "columns":
             checked[name] = _columns(value)
