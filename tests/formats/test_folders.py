@@ -140,7 +140,7 @@ def test_options_overrule_the_settings_file(sample, tmp_path):
         ("screen = [0, 5]", "size in pixels"),
         ("end_message = 3", "must be text"),
         ('end_message = "OFF"', "has no message 'OFF'"),
-        ('encoding = "klingon"', "no encoding"),
+        ('encoding = "klingon"', "not an encoding"),
         ('columns = {length = "dur"}', "choose one of"),
         ('text_variable = "picture"', "No trial has a variable 'picture'.*trial_id, item"),
         ('words = "../words.csv"', "outside the study's folder"),

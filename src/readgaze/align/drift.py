@@ -119,9 +119,8 @@ class DriftFit:
         """word_index and landing of these rows of `gaze` in each drawn path, path after path."""
         lines = self.paths[:, rows]
         along = np.tile(self.along[rows], len(lines))
-        word_rows = self.layouts.nearest_words(along, self.line_rows(lines.clip(0), rows).ravel())[
-            0
-        ]
+        line_rows = self.line_rows(lines.clip(0), rows).ravel()
+        word_rows = self.layouts.nearest_words(along, line_rows)[0]
         drawn = self.layouts.words.select("word_index")[word_rows]
         drawn = drawn.with_columns(landing=self.layouts.letters_at(along, word_rows))
         return drawn.select(pl.when(pl.Series(lines.ravel() != records.NONE)).then(pl.all()))

@@ -10,7 +10,7 @@ from readgaze.study.schema import TRIAL_KEYS
 
 OUTSIDE_THE_TEXT = "most gaze is outside the text"
 OTHER_SCALE = "gaze and boxes differ in scale"
-TOO_LONG = "too many fixations"
+TOO_MANY = "too many fixations"
 
 MOST_FIXATIONS = 20_000
 """In one trial: over an hour on one screen."""
@@ -75,7 +75,7 @@ def mismatches(gaze: pl.DataFrame) -> pl.DataFrame:
     ).over("reader")
     flag = (
         pl.when(pl.col("count") > MOST_FIXATIONS)
-        .then(pl.lit(TOO_LONG))
+        .then(pl.lit(TOO_MANY))
         .when(rescaled)
         .then(pl.lit(OTHER_SCALE))
         .when(pl.col("near") < 0.4)

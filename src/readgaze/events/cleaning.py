@@ -30,7 +30,7 @@ def clean(study: Study, cleaning: Cleaning) -> Study:
     if cleaning.merge_below:
         words = study.table("words", needed_for="merging fixations")
         fixations = _merged(fixations, words, cleaning.merge_below, cleaning.merge_within)
-    time = _time(fixations)
+    time = exclusions.counted_duration(fixations)
     if cleaning.min_duration:
         fixations = exclusions.exclude(
             fixations, time < cleaning.min_duration, exclusions.TOO_SHORT
@@ -38,12 +38,6 @@ def clean(study: Study, cleaning: Cleaning) -> Study:
     if cleaning.max_duration:
         fixations = exclusions.exclude(fixations, time > cleaning.max_duration, exclusions.TOO_LONG)
     return study.replace(fixations=fixations)
-
-
-def _time(fixations: pl.DataFrame) -> pl.Expr:
-    return pl.coalesce(
-        name for name in ("merged_duration", "duration") if name in fixations.columns
-    )
 
 
 def _next_to_blink(fixations: pl.DataFrame) -> pl.Expr:
@@ -87,7 +81,8 @@ def _path(fixations: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """The fixations in order, with `time`, `line` and `place`: x in characters, where known."""
     columns = ["word_index", "excluded", "time", "x"]
     prepared = fixations.with_columns(
-        time=_time(fixations), x=pl.col("x") if "x" in fixations.columns else None
+        time=exclusions.counted_duration(fixations),
+        x=pl.col("x") if "x" in fixations.columns else None,
     )
     geometry = words.select(*WORD_KEYS, line=None, character_width=None)
     if {"line", *BOX_COLUMNS} <= set(words.columns):

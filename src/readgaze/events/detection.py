@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from readgaze.errors import check_choice
 from readgaze.events.runs import SampleRuns
 from readgaze.formats.parts import BLINK_SIDES
 from readgaze.parallel import parallel_map
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, Mask
 from readgaze.study.schema import TRIAL_KEYS
 
 FAST_HZ = 200
@@ -34,7 +33,6 @@ LONGEST_GAP_MS = {"velocity": 20, "dispersion": 75}
 
 _SAMPLES_WORTH_THREADS = 1_000_000
 
-Mask = NDArray[np.bool_]
 _SCHEMA = dict.fromkeys(["onset", "duration", "x", "y"], pl.Float64) | {
     "blink": pl.String,
     "detector": pl.String,

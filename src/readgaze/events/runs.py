@@ -4,10 +4,9 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from readgaze.formats.windows import with_window
-from readgaze.study.arrays import group_offsets
+from readgaze.study.arrays import Mask, group_offsets
 from readgaze.study.schema import TRIAL_KEYS
 
 
@@ -22,7 +21,7 @@ class SampleRuns:
         self.runs = pl.DataFrame([samples[key].gather(self.starts) for key in self.keys])
 
     @cached_property
-    def seen(self) -> NDArray[np.bool_]:
+    def seen(self) -> Mask:
         return (self.samples["x"].is_not_null() & self.samples["y"].is_not_null()).to_numpy()
 
     def counted(self) -> pl.DataFrame:
@@ -38,7 +37,7 @@ class SampleRuns:
         rows = self.runs.with_row_index("run")
         return rows.select(pl.col("run").min().over(keys)).to_series()
 
-    def while_shown(self, trials: pl.DataFrame | None, chosen: pl.Series) -> NDArray[np.bool_]:
+    def while_shown(self, trials: pl.DataFrame | None, chosen: pl.Series) -> Mask:
         """Which samples are in the chosen runs, and from while the text was on the screen."""
         window = with_window(self.runs, trials)
         keep = self.spread(chosen & ~window["aborted"].fill_null(False))

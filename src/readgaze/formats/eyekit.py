@@ -12,7 +12,7 @@ from readgaze.formats.areas import WORD_SCHEMA, Area
 from readgaze.formats.columns import usual_names
 from readgaze.formats.files import read_json, stem
 from readgaze.formats.fonts import Font
-from readgaze.formats.parts import Job, Part, variable_name
+from readgaze.formats.parts import TRIAL_TYPES, Job, Part, variable_name
 from readgaze.formats.sheets import simplified
 from readgaze.study.exclusions import DISCARDED_IN_EYEKIT
 
@@ -21,7 +21,7 @@ _MARKUP = re.compile(r"\[([^\[\]]+)\]\{[^{}]+\}")
 # The advance and the x-height of eyekit's default font, in ems, so that it need not be installed.
 _COURIER_NEW = (1229 / 2048, 866 / 2048)
 _FIXATION_SCHEMA = (
-    {"reader": pl.String, "trial": pl.Int64}
+    TRIAL_TYPES
     | dict.fromkeys(["onset", "duration", "x", "y", "pupil"], pl.Float64)
     | {"excluded": pl.String}
 )
@@ -87,7 +87,7 @@ def _part(content: Any, job: Job) -> Part:
         part.tables["trials"] = pl.DataFrame(trials, infer_schema_length=None)
         part.tables["fixations"] = pl.DataFrame(fixations, schema=_FIXATION_SCHEMA, orient="row")
     if shown:
-        schema = {"reader": pl.String, "trial": pl.Int64} | WORD_SCHEMA
+        schema = TRIAL_TYPES | WORD_SCHEMA
         part.shown = pl.DataFrame(shown, schema=schema, orient="row")
     if texts:
         schema = {"text": pl.String} | WORD_SCHEMA

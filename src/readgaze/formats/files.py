@@ -1,5 +1,6 @@
 """A file's bytes and text, within the limits on size."""
 
+import codecs
 import gzip
 import json
 import os
@@ -66,6 +67,15 @@ def read_head(path: Path) -> bytes:
     return head
 
 
+def text_encoding(name: str) -> str:
+    """Python's name for the encoding that a user gave."""
+    try:
+        "".encode(name)
+    except (LookupError, UnicodeError):
+        raise InputError(f"{name!r} is not an encoding. Give one such as cp1251.") from None
+    return codecs.lookup(name).name
+
+
 def decode(content: bytes, path: Path, encoding: str | None = None) -> str:
     """Text with plain line feeds."""
     # The library scores how much a decoding looks like prose, which tables do not. So it only
@@ -125,6 +135,11 @@ def files_under(root: Path, inside_only: bool = False) -> list[Path]:
         real = root.resolve()
         found = [path for path in found if path.resolve().is_relative_to(real)]
     return [path for path in found if path.is_file()]
+
+
+def expanded(path: Path) -> list[Path]:
+    """The path, or what its wildcards match: neither TOML nor the Windows shell expands them."""
+    return [path] if path.exists() else sorted(path.parent.glob(path.name.replace("**", "*")))
 
 
 def shared_start(*paths: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from readgaze.formats.area_files import AreaFiles
 from readgaze.formats.settings import Settings
 
 TRIAL = ["reader", "trial"]
+TRIAL_TYPES: dict[str, Any] = {"reader": pl.String, "trial": pl.Int64}
 OF_TRIALS = ("fixations", "samples", "measures")
 BLINK_SIDES = (None, "before", "after", "both")
 

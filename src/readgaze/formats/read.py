@@ -11,7 +11,7 @@ from readgaze.errors import InputError
 from readgaze.formats.area_files import AreaFiles
 from readgaze.formats.assemble import assemble
 from readgaze.formats.bids import PHYSIO
-from readgaze.formats.files import stem
+from readgaze.formats.files import expanded, stem
 from readgaze.formats.folders import folder_jobs, parts_of_use
 from readgaze.formats.parts import Job, Part
 from readgaze.formats.recognise import read_file
@@ -90,10 +90,7 @@ def _existing(paths: tuple[str | Path, ...]) -> list[Path]:
                 f"Expected the path of a folder or file; found {type(given).__name__}."
             )
         path = Path(given)
-        # The Windows shell leaves wildcards to the program.
-        matches = (
-            [path] if path.exists() else sorted(path.parent.glob(path.name.replace("**", "*")))
-        )
+        matches = expanded(path)
         if not matches:
             raise InputError(f"There is no file or folder {path}.")
         if not all(match.is_file() or match.is_dir() for match in matches):

@@ -1,6 +1,5 @@
 """How to read a study: from keywords, options or a TOML file."""
 
-import codecs
 import difflib
 import re
 import tomllib
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from readgaze.errors import InputError, check_choice
-from readgaze.formats.files import files_under, read_text
+from readgaze.formats.files import expanded, files_under, read_text, text_encoding
 from readgaze.study.schema import SCHEMAS
 
 SETTINGS_FILE = "readgaze.toml"
@@ -93,12 +92,7 @@ def _checked(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if "time_unit" in checked:
         check_choice("time_unit", checked["time_unit"], MILLISECONDS)
     if "encoding" in checked:
-        try:
-            checked["encoding"] = codecs.lookup(checked["encoding"]).name
-        except LookupError:
-            raise InputError(
-                f"There is no encoding {checked['encoding']!r}. Give one such as cp1251."
-            ) from None
+        checked["encoding"] = text_encoding(checked["encoding"])
     return checked
 
 
@@ -113,12 +107,10 @@ def _texts(name: str, value: object) -> list[str]:
 
 
 def _word_files(patterns: list[str], folder: Path) -> tuple[Path, ...]:
-    """Wildcards are expanded here, because neither TOML nor the Windows shell does it."""
     files: list[Path] = []
     for pattern in patterns:
         path = folder / pattern
-        found = [path] if path.exists() else sorted(path.parent.glob(path.name.replace("**", "*")))
-        found = files_under(path) if path.is_dir() else found
+        found = files_under(path) if path.is_dir() else expanded(path)
         if not found:
             raise InputError(f"There is no words file {path}.")
         files += found

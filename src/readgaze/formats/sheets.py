@@ -14,6 +14,7 @@ from readgaze.formats import numbers
 from readgaze.formats.cells import unescape_formulas
 from readgaze.formats.delimited import HEADER_WITHIN, Header, find_header, header_row, split_cells
 from readgaze.formats.files import check_size, decode, read_bytes
+from readgaze.study.checks import as_labels, finite_or_null
 
 PARQUET, XLSX, XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -80,9 +81,7 @@ class Sheet:
         cells = self.cells[column]
         if cells.dtype.is_nested() or cells.dtype == pl.Binary:
             raise InputError(f"{self.path}: column {column} holds {cells.dtype}, not text.")
-        if cells.dtype.is_float() and (cells.fill_nan(None) % 1 == 0).all():
-            cells = cells.cast(pl.Int64, strict=False)
-        cells = cells.cast(pl.String)
+        cells = as_labels(cells)
         distinct = cells.unique()
         if not distinct.str.contains(r"^\s|\s$|^$|\p{M}").any():
             return cells
@@ -92,17 +91,17 @@ class Sheet:
         """Floats, null where missing. Any other cell is an error."""
         cells = self.cells[column]
         if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-            return _finite(cells.cast(pl.Float64))
+            return finite_or_null(cells.cast(pl.Float64))
         if cells.dtype != pl.String:
             cells = self.labels(column)
         if self.separator == ",":
             plain = cells.cast(pl.Float64, strict=False)
             if plain.null_count() == cells.null_count():
-                return _finite(plain)
+                return finite_or_null(plain)
         cells = numbers.present(cells)
         values = numbers.to_floats(cells, self._decimal_mark(cells))
         self.refuse(column, values.is_null() & cells.is_not_null(), "expected a number")
-        return _finite(values)
+        return finite_or_null(values)
 
     def whole_numbers(self, column: str) -> pl.Series:
         if self.cells[column].dtype == pl.String:
@@ -261,8 +260,3 @@ def _from_workbook(path: Path, content: bytes) -> Sheet:
     several = f"{path} has {len(pages)} sheets. Only the largest, {name!r}, was read."
     preamble = ["\t".join(row) for row in rows[:line]]
     return replace(sheet, preamble=preamble, remarks=[several] * (len(pages) > 1))
-
-
-def _finite(values: pl.Series) -> pl.Series:
-    finite = values.is_finite()
-    return values if finite.all() else values.set(~finite.fill_null(True), None)

@@ -12,13 +12,12 @@ from readgaze.errors import import_extra
 from readgaze.formats.areas import WORD_SCHEMA
 from readgaze.formats.files import read_head, stem
 from readgaze.formats.isolation import read_apart
-from readgaze.formats.parts import TRIAL, Job, Part
+from readgaze.formats.parts import TRIAL, TRIAL_TYPES, Job, Part
 
 _NAME = re.compile(r"results([A-Za-z0-9]+)_(\w+)")
 _SAMPLE_MS = 2
 _TIMES = {"first_fixation": "FFD", "gaze_duration": "GD", "go_past": "GPT", "total_time": "TRT"}
 _WORD_FIELDS = ("content", "fixPositions", "nFixations", *_TIMES.values())
-_KEYS: dict[str, Any] = {"reader": pl.String, "trial": pl.Int64}
 
 # A sentence: its words, their boxes, and the x, y and duration of all its fixations.
 Sentence = tuple[list[dict[str, Any]], np.ndarray, list[np.ndarray]]
@@ -77,12 +76,12 @@ def _part(path: Path, reader: str, task: str, sentences: list[Sentence]) -> Part
         "fixations": dict.fromkeys(["x", "y", "duration"], pl.Float64),
     }
     tables = {
-        name: pl.DataFrame(rows, schema=_KEYS | schemas[name], orient="row")
+        name: pl.DataFrame(rows, schema=TRIAL_TYPES | schemas[name], orient="row")
         for name, rows in (("trials", trials), ("measures", measures), ("fixations", fixations))
         if rows
     }
     part = Part(path, "ZuCo results", tables, numbered_here=True)
-    part.shown = pl.DataFrame(shown, schema=_KEYS | WORD_SCHEMA, orient="row").fill_nan(None)
+    part.shown = pl.DataFrame(shown, schema=TRIAL_TYPES | WORD_SCHEMA, orient="row").fill_nan(None)
     if part.shown["left"].null_count() == part.shown.height:
         part.shown = part.shown.select(*TRIAL, "word_index", "word")
     if empty := len(sentences) - len(trials):

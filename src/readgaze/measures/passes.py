@@ -50,8 +50,7 @@ def annotate_passes(fixations: pl.DataFrame, slots: pl.DataFrame) -> pl.DataFram
     launch      characters from the fixation before, on the same line, to the word's space
     """
     fixations = exclusions.with_excluded(fixations)
-    if "merged_duration" in fixations.columns:
-        fixations = fixations.with_columns(duration=pl.coalesce("merged_duration", "duration"))
+    fixations = fixations.with_columns(exclusions.counted_duration(fixations))
     if "landing" not in fixations.columns:
         fixations = fixations.with_columns(landing=pl.lit(None, pl.Float64))
     path = (

@@ -6,7 +6,7 @@ import polars as pl
 
 from readgaze.report.data import report_data
 from readgaze.report.page import Section, render
-from readgaze.study.exclusions import with_excluded
+from readgaze.study.exclusions import tally, with_excluded
 from readgaze.study.study import Study
 
 
@@ -51,21 +51,18 @@ def analysis_report(
     )
 
 
-def _tally(reasons: pl.Series, unit: str) -> pl.DataFrame:
-    """How often each reason occurs, most frequent first. Null is no reason."""
-    counts = reasons.cast(pl.String).alias("reason").drop_nulls().value_counts(name=unit)
-    share = pl.Series(
-        "share", [f"{count / reasons.len():.1%}" for count in counts[unit]], pl.String
-    )
-    return counts.with_columns(share).sort(unit, "reason", descending=[True, False])
+def _with_shares(reasons: pl.Series, unit: str) -> pl.DataFrame:
+    counts = tally(reasons).rename({"count": unit})
+    shares = [f"{count / reasons.len():.1%}" for count in counts[unit]]
+    return counts.with_columns(share=pl.Series(shares, dtype=pl.String))
 
 
 def _exclusions(fixations: pl.DataFrame) -> pl.DataFrame:
-    return _tally(with_excluded(fixations)["excluded"], "fixations")
+    return _with_shares(with_excluded(fixations)["excluded"], "fixations")
 
 
 def _flags(trials: pl.DataFrame) -> pl.DataFrame:
-    return _tally(trials.get_column("flag", default=pl.Series([], dtype=pl.String)), "trials")
+    return _with_shares(trials.get_column("flag", default=pl.Series([], dtype=pl.String)), "trials")
 
 
 def _readers(trials: pl.DataFrame) -> pl.DataFrame:

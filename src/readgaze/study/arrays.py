@@ -10,6 +10,7 @@ from readgaze.study.schema import TRIAL_KEYS
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 def group_offsets(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:

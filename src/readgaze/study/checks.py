@@ -81,22 +81,30 @@ def cast_column(column: pl.Series, dtype: pl.DataType, table: str) -> pl.Series:
             f"it must hold {'text' if dtype == LABEL else 'plain numbers'}."
         )
     if dtype == LABEL:
-        # A gap makes pandas store the label 7 as 7.0.
-        if column.dtype.is_float() and (column.fill_nan(None) % 1 == 0).all():
-            column = column.fill_nan(None).cast(WHOLE, strict=False)
-        return column.cast(LABEL)
+        return as_labels(column)
     if column.dtype.is_integer() or column.dtype in (pl.Boolean, pl.Null):
         return column.cast(dtype)
     if not column.dtype.is_numeric():
         column = column.cast(LABEL).str.strip_chars().replace("", None)
     numbers = column.cast(pl.Float64, strict=False)
     _refuse(column, numbers.is_null() & column.is_not_null(), table, "expected a number")
-    if not numbers.is_finite().all():
-        numbers = numbers.set(~numbers.is_finite().fill_null(True), None)
+    numbers = finite_or_null(numbers)
     if dtype == WHOLE:
         inexact = (numbers % 1 != 0) | (numbers.abs() > 2.0**53)
         _refuse(column, inexact, table, "expected a whole number")
     return numbers.cast(dtype)
+
+
+def as_labels(column: pl.Series) -> pl.Series:
+    # A gap makes pandas store the label 7 as 7.0.
+    if column.dtype.is_float() and (column.fill_nan(None) % 1 == 0).all():
+        column = column.fill_nan(None).cast(WHOLE, strict=False)
+    return column.cast(LABEL)
+
+
+def finite_or_null(numbers: pl.Series) -> pl.Series:
+    finite = numbers.is_finite()
+    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
 
 
 def _refuse(column: pl.Series, wrong: pl.Series, table: str, advice: str) -> None:

@@ -69,3 +69,15 @@ def exclude(fixations: pl.DataFrame, where: pl.Expr | pl.Series, reason: str) ->
         for name in ("word_index", "landing")
         if name in fixations.columns
     )
+
+
+def counted_duration(fixations: pl.DataFrame) -> pl.Expr:
+    """Each fixation's duration, with those of any that cleaning merged into it."""
+    names = [name for name in ("merged_duration", "duration") if name in fixations.columns]
+    return pl.coalesce(names).alias("duration")
+
+
+def tally(reasons: pl.Series) -> pl.DataFrame:
+    """Each `reason` with its `count`, the most frequent first. Null is no reason."""
+    counts = reasons.cast(pl.String).alias("reason").drop_nulls().value_counts()
+    return counts.sort("count", "reason", descending=[True, False])

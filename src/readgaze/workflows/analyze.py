@@ -22,6 +22,7 @@ from readgaze.measures.regions import region_measures
 from readgaze.measures.words import Definitions, word_measures
 from readgaze.report.analysis import analysis_report
 from readgaze.study.checks import as_polars
+from readgaze.study.exclusions import tally
 from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS
 from readgaze.study.study import Study
 from readgaze.workflows.inputs import Source, as_study, with_fixations
@@ -81,12 +82,12 @@ class Analysis:
         if "flag" in trials.columns:
             reasons = self.fixations["excluded"]
             lines.append(
-                f"{len(reasons):,} fixations, {reasons.count():,} excluded{_tally(reasons)}."
+                f"{len(reasons):,} fixations, {reasons.count():,} excluded{_listed(reasons)}."
             )
             if trials["quality"].count():
                 quality = trials.select(pl.mean("quality")).item()
                 lines.append(f"Expected share of fixations on the right line: {quality:.1%}.")
-            lines.append(f"Flagged trials: {trials['flag'].count():,}{_tally(trials['flag'])}.")
+            lines.append(f"Flagged trials: {trials['flag'].count():,}{_listed(trials['flag'])}.")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
@@ -208,7 +209,7 @@ def analyze(
     )
     if "flag" in trials.columns and (flags := trials["flag"]).count():
         warn(
-            f"{flags.count():,} of {len(flags):,} trials are flagged{_tally(flags)}. "
+            f"{flags.count():,} of {len(flags):,} trials are flagged{_listed(flags)}. "
             "The trial summary names them."
         )
     if out is not None:
@@ -251,15 +252,6 @@ def _with_context(measures: pl.DataFrame, study: Study) -> pl.DataFrame:
     return summaries.with_columns_of(measures, earlier, "measures")
 
 
-def _tally(reasons: pl.Series) -> str:
-    counts = (
-        reasons.drop_nulls()
-        .alias("reason")
-        .value_counts()
-        .sort("count", "reason", descending=[True, False])
-    )
-    return (
-        f" ({', '.join(f'{reason}: {count:,}' for reason, count in counts.rows())})"
-        if len(counts)
-        else ""
-    )
+def _listed(reasons: pl.Series) -> str:
+    counts = ", ".join(f"{reason}: {count:,}" for reason, count in tally(reasons).rows())
+    return f" ({counts})" if counts else ""

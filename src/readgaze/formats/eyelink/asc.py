@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from readgaze.errors import InputError
 from readgaze.formats.eyelink.recording import Blink, Block, Fixation, Recording
@@ -15,7 +14,7 @@ from readgaze.formats.eyelink.trials import recording_part
 from readgaze.formats.files import Blocks, decode, read_bytes
 from readgaze.formats.parts import Job, Part
 from readgaze.kernels.asc import scan_lines
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, Mask
 
 MAX_LINE_BYTES = 1_000_000
 _BLOCK_BYTES = 1 << 20
@@ -208,7 +207,7 @@ class _Parser:
             block.gaze[eye] = [x, y, pupil]
 
 
-def _out_of_turn(time: Floats) -> NDArray[np.bool_]:
+def _out_of_turn(time: Floats) -> Mask:
     """Samples with a damaged time, which is not between those of their neighbours."""
     before, after = np.append(time[:1], time[:-1]), np.append(time[1:], time[-1:])
     return (before <= after) & ((time < before) | (time > after))

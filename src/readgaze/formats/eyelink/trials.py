@@ -14,11 +14,10 @@ from readgaze.formats.eyelink.display import Display, Displays
 from readgaze.formats.eyelink.recording import Recording
 from readgaze.formats.eyelink.screens import Screen, is_abort, screens_of
 from readgaze.formats.files import stem
-from readgaze.formats.parts import BLINK_SIDES, Job, Part, Repeats, variable_name
+from readgaze.formats.parts import BLINK_SIDES, TRIAL_TYPES, Job, Part, Repeats, variable_name
 
-_KEYS = {"reader": pl.String, "trial": pl.Int64}
 _FIXATION_SCHEMA = (
-    _KEYS
+    TRIAL_TYPES
     | {"eye": pl.String}
     | dict.fromkeys(["onset", "duration", "x", "y", "pupil"], pl.Float64)
     | {"blink": pl.String}
@@ -57,7 +56,7 @@ def recording_part(recording: Recording, job: Job, name: str, reader: str | None
     if samples:
         part.tables["samples"] = pl.concat(samples, rechunk=False)
     if words:
-        part.shown = pl.DataFrame(words, schema=_KEYS | WORD_SCHEMA, orient="row")
+        part.shown = pl.DataFrame(words, schema=TRIAL_TYPES | WORD_SCHEMA, orient="row")
     part.other_sources += displays.files
     part.warnings += [*displays.warnings, *_warnings(recording, job, displays, shown)]
     return part
