@@ -79,3 +79,8 @@ def test_agreement_with_eyelink(name, shared_data):
     either = pl.max_horizontal("^end.*$") - pl.min_horizontal("^onset.*$")
     matches = ours.join(theirs, on=["trial", "eye"]).filter(shared > either / 2).height
     assert 2 * matches / (ours.height + theirs.height) >= 0.9
+
+
+def test_a_users_samples_are_checked():
+    with pytest.raises(InputError, match="no column reader, trial, text"):
+        detect_fixations(pl.DataFrame({"time": [1, 2], "x": 1, "y": 1}))

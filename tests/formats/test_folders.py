@@ -152,3 +152,8 @@ def test_bad_settings(text, message, sample, tmp_path):
     sample.save("study/readgaze.toml", text)
     with pytest.raises(InputError, match=message):
         readgaze.read(tmp_path / "study")
+
+
+def test_a_frame_given_as_a_file_is_pointed_to_study(sample):
+    with pytest.raises(InputError, match=r"use Study\("):
+        readgaze.read(sample.write("parquet"), words=sample.words)

@@ -1,6 +1,7 @@
 """Find fixations in gaze samples."""
 
 import math
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from readgaze.events.runs import SampleRuns
 from readgaze.formats.parts import BLINK_SIDES
 from readgaze.parallel import parallel_map
 from readgaze.study.arrays import Floats, Ints, Mask
+from readgaze.study.checks import checked
 from readgaze.study.schema import TRIAL_KEYS
 
 FAST_HZ = 200
@@ -39,14 +41,20 @@ _SCHEMA = dict.fromkeys(["onset", "duration", "x", "y"], pl.Float64) | {
 }
 
 
-def detect_fixations(samples: pl.DataFrame, method: str | None = None) -> pl.DataFrame:
-    """The fixations of each trial and eye. `detector` says how each was found.
+def detect_fixations(samples: Any, method: str | None = None) -> pl.DataFrame:
+    """The fixations of each trial and eye of a polars or pandas table of samples.
 
     By default, the velocity detector takes recordings of 200 Hz and more, and the dispersion
-    detector slower ones. Both set their thresholds from each trial's own noise.
+    detector slower ones. Both set their thresholds from each trial's own noise. The column
+    `detector` says which was used.
     """
     if method is not None:
         check_choice("method", method, METHODS)
+    return fixations_in(checked(samples, "samples"), method)
+
+
+def fixations_in(samples: pl.DataFrame, method: str | None = None) -> pl.DataFrame:
+    """`detect_fixations` for the samples of a study, which have been checked."""
     runs = SampleRuns(samples)
     owner = runs.numbered(runs.keys)
     firsts = owner.unique().sort()

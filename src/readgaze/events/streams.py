@@ -3,7 +3,7 @@
 import polars as pl
 
 from readgaze.errors import warn
-from readgaze.events.detection import detect_fixations
+from readgaze.events.detection import fixations_in
 from readgaze.events.runs import SampleRuns
 from readgaze.formats.parts import TRIAL
 from readgaze.formats.windows import exclude_outside_text
@@ -55,7 +55,7 @@ def _with_detected(study: Study, samples: SampleRuns) -> Study:
         if not bare.any():
             return study
         rows = rows.filter(samples.spread(bare))
-    found = exclude_outside_text(detect_fixations(rows), study.trials)
+    found = exclude_outside_text(fixations_in(rows), study.trials)
     counts = found.group_by("detector").agg(pl.struct(TRIAL_KEYS).n_unique()).sort("detector")
     notes = [
         f"In {count} trials with samples only, the {name} detector found the fixations."

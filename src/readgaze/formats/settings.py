@@ -97,6 +97,8 @@ def _checked(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _text(name: str, value: object) -> str:
+    if hasattr(value, "columns"):
+        raise InputError(f"{name} takes files. For tables in memory, use Study(words=..., ...).")
     if not isinstance(value, str | Path) or not str(value).strip():
         raise InputError(f"{name} is {value!r}; it must be text.")
     return str(value)
