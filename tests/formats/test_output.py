@@ -9,7 +9,12 @@ import pytest
 
 import readgaze
 from readgaze import InputError
-from readgaze.formats.output import check_output_folder, output_file, output_folder
+from readgaze.formats.output import (
+    check_output_file,
+    check_output_folder,
+    output_file,
+    output_folder,
+)
 
 STORED = Path(__file__).parents[1] / "stored" / "results-1"
 OLD = {"a.csv": "old a", "stale.csv": "old stale"}
@@ -172,3 +177,11 @@ def test_results_of_a_newer_version_are_refused(tmp_path):
     run_file.write_text(json.dumps(run | {"format_version": 99}), encoding="utf-8")
     with pytest.raises(InputError, match=r"version 99.*Upgrade"):
         readgaze.read(run_file.parent)
+
+
+def test_an_output_under_a_file_is_refused_before_the_work(tmp_path):
+    (tmp_path / "notes").touch()
+    with pytest.raises(InputError, match="not a folder that you can write to"):
+        check_output_folder(tmp_path / "notes/a/results", command="analyze", inputs=())
+    with pytest.raises(InputError, match="not a folder that you can write to"):
+        check_output_file(tmp_path / "notes/model")

@@ -11,23 +11,25 @@ import safetensors
 import safetensors.numpy
 
 from readgaze.errors import InputError
+from readgaze.formats.output import output_file
 
 Arrays = dict[str, np.ndarray]
 
 
 def save_model(
-    path: Path,
+    path: str | Path,
     kind: str,
     version: int,
     arrays: Mapping[str, np.ndarray],
     metadata: Mapping[str, Any],
 ) -> None:
-    """Write a model whose `metadata` is anything that JSON can hold."""
+    """Write a model, whole or not at all. `metadata` is anything that JSON can hold."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     described = json.dumps({"kind": kind, "format_version": version, "metadata": dict(metadata)})
     # One entry, because safetensors writes several in an order that varies from run to run.
     header = {"readgaze": _checksum(contiguous, described) + described}
-    path.write_bytes(safetensors.numpy.save(contiguous, header))
+    with output_file(path) as file:
+        file.write_bytes(safetensors.numpy.save(contiguous, header))
 
 
 def load_model(path: str | Path, kind: str, version: int) -> tuple[Arrays, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all, and replace nothing but an earlier result."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,12 +22,21 @@ _UNFINISHED = ".readgaze-unfinished-"
 def output_file(out: str | Path, *, inputs: Iterable[str | Path] = ()) -> Iterator[Path]:
     """Yield a path to write to, with the same name as `out`, and move it there on success."""
     out = Path(out)
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out the name of a file.")
-    _refuse_inputs([out], inputs)
+    check_output_file(out, inputs=inputs)
     with _staging(out.parent) as staging:
         yield staging / out.name
         (staging / out.name).replace(out)
+
+
+def check_output_file(out: str | Path | None, *, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before the work starts, a file that may not or cannot be written."""
+    if out is None:
+        return
+    out = Path(out)
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out the name of a file.")
+    _refuse_inputs([out], inputs)
+    _refuse_unwritable(out.parent)
 
 
 @contextmanager
@@ -73,6 +83,7 @@ def check_output_folder(
     out = Path(out)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give --out the name of a folder.")
+    _refuse_unwritable(out)
     _restore_after_kill(out)
     run = read_run(out)
     if run is None:
@@ -120,6 +131,12 @@ def _staging(parent: Path) -> Iterator[Path]:
         # Half swapped, it holds the only copy of earlier results.
         if not _is_half_swapped(staging):
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _refuse_unwritable(folder: Path) -> None:
+    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{nearest} is not a folder that you can write to. Choose another --out.")
 
 
 def _refuse_inputs(targets: Iterable[Path], inputs: Iterable[str | Path]) -> None:
