@@ -12,7 +12,7 @@ from readgaze.cli.hmm import hmm, scanpaths
 from readgaze.cli.predict import predict
 from readgaze.cli.skips import skips
 from readgaze.cli.states import states
-from readgaze.cli.terminal import reporting_to_terminal
+from readgaze.cli.terminal import escape_what_cannot_be_printed, reporting_to_terminal
 from readgaze.errors import InputError
 from readgaze.parallel import workers
 from readgaze.version import __version__
@@ -30,7 +30,6 @@ app = App(
     print_error=False,
     suppress_keyboard_interrupt=False,
 )
-# Commands, one line each:
 app.command(demo)
 app.command(convert)
 app.command(analyze)
@@ -53,6 +52,7 @@ def _run(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    escape_what_cannot_be_printed()
     try:
         app.meta(sys.argv[1:] if arguments is None else arguments)
     except (InputError, CycloptsError, OSError) as error:

@@ -1,5 +1,6 @@
 """Progress bars and warnings on standard error."""
 
+import io
 import sys
 import threading
 import time
@@ -69,6 +70,12 @@ class ProgressBars:
         if self._bars is not None and not self._bars.disable:
             self._bars.stop()
         self._bars = None
+
+
+def escape_what_cannot_be_printed() -> None:
+    """Windows pipes use a code page, which lacks θ and the words of most languages."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _show_warning(message: Warning | str, *_where: Any, **_options: Any) -> None:
