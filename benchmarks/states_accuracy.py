@@ -24,9 +24,9 @@ TASKS = [
 ]
 MORE = [
     ("Late against early, blocks of 4", "provo", FATIGUE | {"block": 4}),
-    ("Late against early, new texts too", "provo", FATIGUE | {"split": "both"}),
+    ("Late against early, new texts too", "provo", FATIGUE | {"split": "both", "folds": 3}),
     ("Dyslexic against typical, per reader", "copco", DYSLEXIA | {"unit": "reader"}),
-    ("Dyslexic against typical, new texts too", "copco", DYSLEXIA | {"split": "both"}),
+    ("Dyslexic against typical, new texts too", "copco", DYSLEXIA | {"split": "both", "folds": 3}),
 ]
 DEVELOPED_ON = ("provo", "webqamgaze")
 """The learner was chosen on half the readers of these."""
