@@ -1,6 +1,6 @@
 """`readgaze hmm` and `readgaze scanpaths`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,21 +12,6 @@ from readgaze.text.screen import Layout
 
 hmm = App(name="hmm", help="Hidden Markov models of texts and of readers (Volkovich 2020).")
 
-Level = Annotated[
-    Literal["samples", "fixations", "words"] | None,
-    Parameter(
-        help="What to model: samples, the positions of fixations, or the words that fixations "
-        "are assigned to. By default words, if the study has fixations."
-    ),
-]
-Properties = Annotated[
-    tuple[str, ...],
-    Parameter(
-        help="Columns of the words table to use besides length and frequency.",
-        consume_multiple=True,
-        show_default=False,
-    ),
-]
 Language = Annotated[str | None, Parameter(help="Such as en. By default recognised.")]
 Encoding = Annotated[str | None, Parameter(help="The file's encoding, such as cp1251.")]
 Texts = Annotated[
@@ -34,9 +19,22 @@ Texts = Annotated[
 ]
 Readers = Annotated[int, Parameter(help="How many readers to simulate.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same study.")]
-Em = Annotated[Stopping, Parameter(name="*", group="EM")]
 Setting = Annotated[Layout, Parameter(name="*", group="Setting text that has no boxes, in pixels")]
-_STOPPING, _LAYOUT, _TRACKER, _PLAN = Stopping(), Layout(), Tracker(), Plan()
+
+
+@Parameter(name="*", group="Fitting")
+@dataclass(frozen=True)
+class Fitting(Stopping):
+    level: Literal["samples", "fixations", "words"] | None = None
+    """What to model. By default the words that fixations are on, or without fixations, samples."""
+    properties: Annotated[
+        tuple[str, ...], Parameter(consume_multiple=True, show_default=False)
+    ] = ()
+    """Columns of the words table to use besides length and frequency."""
+    language: Language = None
+
+
+_FITTING, _LAYOUT, _TRACKER, _PLAN = Fitting(), Layout(), Tracker(), Plan()
 
 
 @hmm.command
@@ -46,21 +44,13 @@ def text(
     *,
     out: OutFolder,
     paper: Annotated[bool, Parameter(help="The model exactly as published.", negative=())] = False,
-    level: Level = None,
-    properties: Properties = (),
-    language: Language = None,
-    stopping: Em = _STOPPING,
+    fitting: Fitting = _FITTING,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """One text, many readers: transitions between its words, and which words are hard."""
     from readgaze.workflows.hmm_text import fit_text_hmm
 
-    options: dict[str, Any] = {
-        "level": level,
-        "properties": properties,
-        "language": language,
-    } | asdict(stopping)
-    print(fit_text_hmm(reading.read(inputs), out=out, paper=paper, **options).summary())
+    print(fit_text_hmm(reading.read(inputs), out=out, paper=paper, **asdict(fitting)).summary())
 
 
 @hmm.command
@@ -72,22 +62,16 @@ def reader(
     paper: Annotated[bool, Parameter(help="The paper's four moves alone.", negative=())] = False,
     block: Annotated[int | None, Parameter(help="Fit each run of this many trials.")] = None,
     by: Annotated[str | None, Parameter(help="Fit each value of this column of trials.")] = None,
-    level: Level = None,
-    properties: Properties = (),
-    language: Language = None,
-    stopping: Em = _STOPPING,
+    fitting: Fitting = _FITTING,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """One reader, many pages: a profile of how each person reads."""
     from readgaze.workflows.hmm_reader import fit_reader_hmm
 
-    options: dict[str, Any] = {
-        "level": level,
-        "properties": properties,
-        "language": language,
-    } | asdict(stopping)
     study = reading.read(inputs)
-    print(fit_reader_hmm(study, out=out, paper=paper, block=block, by=by, **options).summary())
+    print(
+        fit_reader_hmm(study, out=out, paper=paper, block=block, by=by, **asdict(fitting)).summary()
+    )
 
 
 @hmm.command

@@ -21,6 +21,8 @@ LEVELS = ("samples", "fixations", "words")
 # The model judges these for itself, from what is known of them.
 _KEPT = (
     exclusions.OFF_TEXT,
+    exclusions.STRAY,
+    exclusions.BETWEEN_WORDS,
     exclusions.NO_COORDINATES,
     exclusions.NO_DURATION,
     exclusions.NOT_ALIGNED,
@@ -89,7 +91,7 @@ def observe(
         sequences, step = _fixation_sequences(study, words, hidden, as_recorded), None
 
     known = pl.Series(sequences.informative) & sequences.trials["text"].is_in(usable.implode())
-    lacking = f"no gaze on a text that has words{' with boxes' if hidden else ''}"
+    lacking = "no gaze on a text that has word boxes" if hidden else "no fixation on a word"
     if not known.any():
         raise InputError(
             f"The study has {lacking}. Check that the text columns of its tables hold the same "

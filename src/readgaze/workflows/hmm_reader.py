@@ -16,6 +16,7 @@ from readgaze.hmm.paths import noise_table
 from readgaze.hmm.profiles import profile_table
 from readgaze.hmm.reader import ReaderFit, ReaderModel, fit_readers
 from readgaze.hmm.storage import MODEL_FILE, save_reader_model
+from readgaze.measures.summaries import check_trial_texts
 from readgaze.study.schema import TRIAL_KEYS
 from readgaze.study.study import Study
 from readgaze.workflows.destination import Destination
@@ -100,6 +101,7 @@ def fit_reader_hmm(
         raise InputError(f"block is {block}; give a number of trials, 1 or more.")
     if by is not None and by not in TRIAL_KEYS:
         study.table("trials", by, needed_for="--by")
+        check_trial_texts(study)
     destination = Destination(out, "hmm reader", study.sources)
     seen = observed(study, level, language)
     family = family_of(seen, properties, "paper" if paper else "full")
