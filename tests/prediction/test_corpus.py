@@ -85,10 +85,14 @@ def test_a_fault_deep_in_a_file_is_reported_from_among_workers(book, tmp_path, m
         assert readgaze.predict(book, encoding="cp1252").words["word"][-1].endswith("é.")
 
 
-def test_a_folder_of_texts(tmp_path):
+def test_a_folder_of_texts(tmp_path, monkeypatch):
     for name in ("a/one.txt", "b/one.txt", "b/two.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("The first line.\n\nThe third line.", encoding="utf-8")
     assert readgaze.predict(tmp_path).texts["words"].to_list() == [6, 6, 6]
     lines = readgaze.predict(tmp_path / "b" / "two.txt", split="line").texts
     assert lines["text"].to_list() == ["two-1", "two-3"]
+    monkeypatch.chdir(tmp_path)
+    with pytest.warns(readgaze.ReadgazeWarning, match="write './b'"):
+        assert readgaze.predict("b").words.height == 1
+    assert readgaze.predict("./b").words.height == 12

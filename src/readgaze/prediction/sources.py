@@ -58,6 +58,8 @@ def _open(source: Any, split: str, encoding: str | None) -> Texts:
     if _is_path(source):
         return _open_files([Path(source)], split, encoding)
     if isinstance(source, str):
+        if re.fullmatch(r"\w[\w -]{0,60}", source) and Path(source).exists():
+            warn(f"{source!r} is scored as text. For the file or folder, write './{source}'.")
         return Texts(PLAIN, _plain_parts([("text", [source])], split))
     if isinstance(source, bytes | set) or not isinstance(source, Iterable):
         raise InputError(

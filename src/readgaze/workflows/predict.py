@@ -17,6 +17,7 @@ from readgaze.prediction.heads import INTERVAL_DEVIATIONS
 from readgaze.prediction.model import ReadingModel, bundled_model
 from readgaze.prediction.position import has_layout
 from readgaze.prediction.scoring import Scorer
+from readgaze.study.frames import to_pandas
 from readgaze.text.languages import UNKNOWN, language_code
 from readgaze.workflows.models import as_model
 
@@ -71,10 +72,7 @@ class Predictions:
 
     def to_pandas(self) -> Any:
         """`words` as a pandas frame."""
-        import pandas
-
-        # polars' own conversion needs pyarrow, which pandas users may not have.
-        return pandas.DataFrame({column.name: column.to_numpy() for column in self.words})
+        return to_pandas(self.words)
 
     def summary(self) -> str:
         totals = self.lazy_words.select(
