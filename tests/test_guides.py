@@ -156,6 +156,8 @@ def test_the_lab_books_enough_readers_and_finds_a_planted_change(follow):
     studies = random.normal(change, spread, (4000, readers))
     power = np.mean(stats.ttest_1samp(studies, 0, axis=1).pvalue < 0.05)
     assert power == pytest.approx(0.8, abs=0.03)
+    quoted = [found["readers_needed"](change, real) for real in (0.043, 0.059)]
+    assert "3% takes {} and {} readers".format(*quoted) in page("guide-fatigue")
     # The simulated noise is the standard error that the planted change is found with.
     measured = found["changes"](readgaze.read("sittings"))
     assert measured.mean() == pytest.approx(np.log(1.2), abs=3 * found["noise"] / np.sqrt(15))
