@@ -80,7 +80,8 @@ def reading_modes(
     if fitted is not None:
         if labelling.target not in (None, fitted.target):
             raise InputError(f"The model's target is {fitted.target}. Drop --target, or --model.")
-        labelling = LabelOptions(**options | {"target": fitted.target})
+        options["target"] = fitted.target
+        labelling = LabelOptions(**options)
     study = as_study(source)
     inputs = [*study.sources, *([model] if isinstance(model, str | Path) else [])]
     destination = Destination(out, "skips modes", inputs)
