@@ -6,7 +6,15 @@ import numpy as np
 import polars as pl
 
 from readgaze.hmm.expectation import Expected, family_counts, joined
-from readgaze.hmm.family import FINAL_WORDS, Chain, Design, Family, ending_of, property_values
+from readgaze.hmm.family import (
+    FINAL_WORDS,
+    REACH,
+    Chain,
+    Design,
+    Family,
+    ending_of,
+    property_values,
+)
 from readgaze.hmm.pooled import family_chain
 from readgaze.hmm.shrinkage import Strength, Tally, odds_and_shares, stays_and_moves
 from readgaze.hmm.text import TextFit
@@ -49,9 +57,11 @@ def word_table(fit: TextFit, priors: list[Chain]) -> pl.DataFrame:
             ending = np.zeros(len(left))
             best = _evidence(tally, prior, _WEAK, np.where(left < 0.5, 1, 1e-12), ending)
             likely = _evidence(tally, prior, _WEAK, 1.0, ending)
+        size = len(left)
+        nearby = np.tri(size, k=REACH["full"][-1] if fit.prior else size)
         nothing = Tally(*(np.zeros_like(counts) for counts in vars(tally).values()))
         usual = _evidence(nothing, prior, _WEAK, 1.0, ending)
-        reader = _Quantities(left, tally.first.sum(), seen.step, prior.duration_spread)
+        reader = _Quantities(left, tally.first.sum(), seen.step, prior.duration_spread, nearby)
         columns = reader.with_intervals(best, likely, np.random.default_rng(0))
         predicted = reader.of_durations(usual.stays / usual.leaves, usual.log_duration)[
             "dwell_time"
@@ -109,6 +119,9 @@ class _Quantities:
     readings: float
     step: float | None
     duration_spread: float
+    nearby: Floats
+    """1 for the moves that count toward skips. Real eyes come back from a far move and a chain
+    does not, so with far moves, ever more words would look skipped as the text goes on."""
 
     def of_durations(self, odds: Floats, log_duration: Floats) -> dict[str, Floats]:
         if self.step is not None:
@@ -126,10 +139,14 @@ class _Quantities:
         between, ending = moves[:, :-1] / total[:, None], moves[:, -1] / total
         back, leaving = between * backward, (self.left + 0.01) / (1 - ending + 1e-9)
         arrivals = leaving @ between + self.readings * start
+        onward = between * self.nearby
+        kept = onward.sum(axis=1) + ending + 1e-300
+        opening = start * self.nearby[0] + 1e-300
+        arrived = first_arrivals(opening / opening.sum(), onward / kept[:, None], ending / kept)
         return {
             "p_regression_out": back.sum(axis=1),
             "p_regression_in": leaving @ back / np.maximum(arrivals, 1e-300),
-            "p_skipped": np.clip(1 - first_arrivals(start, between, ending), 0, 1),
+            "p_skipped": np.clip(1 - arrived, 0, 1),
         }
 
     def with_intervals(
