@@ -7,7 +7,7 @@ import numpy as np
 from readgaze.align.problem import Inference, Problem
 from readgaze.kernels import drift_records as records
 from readgaze.kernels.words import score_shifts
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, sum_by
 
 # How many observations the level above is worth.
 STUDY_MOVES, READER_MOVES = 20, 30
@@ -28,7 +28,7 @@ def adapted(problem: Problem, first: Inference) -> Problem:
     """The problem with priors from the first pass, each level shrunk toward the one above."""
     trials, summaries = problem.trials.copy(), first.summaries
     reader = trials["reader"]
-    counts = _sum_by(reader, summaries["habits"]).reshape(problem.rates.shape)
+    counts = sum_by(reader, summaries["habits"]).reshape(problem.rates.shape)
     study_rates = _normalised(counts.sum(0) + STUDY_MOVES * problem.rates[0])
     rates = _normalised(counts + READER_MOVES * study_rates)
 
@@ -40,7 +40,7 @@ def adapted(problem: Problem, first: Inference) -> Problem:
     means = summaries["mean"][:, terms]
     others = np.bincount(reader)[reader, None] - 1
     study_mean = (means.sum(0) - means) / (len(trials) - 1 + STUDY_TRIALS)
-    expected = _sum_by(reader, means)[reader] - means + READER_TRIALS * study_mean
+    expected = sum_by(reader, means)[reader] - means + READER_TRIALS * study_mean
     expected /= others + READER_TRIALS
     squares = ((means - expected) ** 2 + summaries["variance"][:, terms]).sum(0)
     usual = trials["prior_variances"][:, 0, terms]
@@ -66,7 +66,7 @@ def landing_shifts(scores: Floats, reader: Ints) -> Floats:
     Lines are inferred with this removed. Left in, it makes every wrong line fit the landing pattern
     better than the right one.
     """
-    by_reader = _sum_by(reader, scores)
+    by_reader = sum_by(reader, scores)
     shared = _best_shift(by_reader, np.full(len(by_reader), _UNSHIFTED), evidence=3, least=0)
     return X_SHIFTS[_best_shift(scores, shared[reader], X_SHIFT_EVIDENCE, least=0)]
 
@@ -76,7 +76,7 @@ def horizontal_offsets(scores: Floats, reader: Ints) -> Floats:
 
     A study's readers share an offset, as do a reader's trials, unless their own evidence differs.
     """
-    by_reader = _sum_by(reader, scores)
+    by_reader = sum_by(reader, scores)
     typical = np.sort(by_reader.argmax(1))[len(by_reader) // 2]
     believed = (
         len(by_reader) >= STUDY_READERS
@@ -93,10 +93,6 @@ def _best_shift(scores: Floats, default: Ints, evidence: float, least: float) ->
     clear = scores[rows, best] - scores[rows, default] > evidence
     large = np.abs(X_SHIFTS[best] - X_SHIFTS[default]) >= least
     return np.where(clear & large, best, default)
-
-
-def _sum_by(group: Ints, rows: Floats) -> Floats:
-    return np.column_stack([np.bincount(group, column) for column in rows.T])
 
 
 def _normalised(counts: Floats) -> Floats:

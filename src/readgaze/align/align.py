@@ -8,12 +8,13 @@ import polars as pl
 
 from readgaze.align.drift import DriftFit, fit_drift
 from readgaze.align.gaze import mismatches, placed_gaze, refuse_mismatched_study
-from readgaze.align.layout import Layouts, has_boxes, layouts_of, with_lines
+from readgaze.align.layout import Layouts, layouts_of
 from readgaze.align.model import DriftModel, default_model
 from readgaze.errors import InputError, check_choice, check_number
 from readgaze.kernels import drift_records as records
 from readgaze.kernels.words import nearest_boxes
 from readgaze.study import exclusions
+from readgaze.study.boxes import has_boxes, with_lines
 from readgaze.study.exclusions import exclude
 from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.study.study import Study

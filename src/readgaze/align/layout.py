@@ -8,12 +8,11 @@ import polars as pl
 
 from readgaze.kernels.words import nearest_boxes
 from readgaze.study.arrays import Floats, Ints, group_offsets
+from readgaze.study.boxes import RIGHT_TO_LEFT_SHARE, with_lines
 from readgaze.study.schema import BOX_COLUMNS
 
 ONE_LINE_SPACING = 5.0
 """In characters: the least spacing assumed for a text of one line, which has none of its own."""
-
-_RIGHT_TO_LEFT = r"^\P{L}*[\p{Hebrew}\p{Arabic}\p{Syriac}\p{Thaana}\p{Nko}]"
 
 
 @dataclass(frozen=True)
@@ -52,24 +51,6 @@ class Layouts:
         return np.clip(np.floor((along - first_letter) / letter_width + 1e-6) + 1, 0, length)
 
 
-def has_boxes(words: pl.DataFrame) -> bool:
-    return set(BOX_COLUMNS) <= set(words.columns) and not words.drop_nulls(BOX_COLUMNS).is_empty()
-
-
-def with_lines(words: pl.DataFrame) -> pl.DataFrame:
-    """The words with `line`, worked out from the boxes for each text that lacks it."""
-    if not has_boxes(words) or ("line" in words.columns and not words["line"].has_nulls()):
-        return words
-    middle = ((pl.col("top") + pl.col("bottom")) / 2).forward_fill()
-    height = (pl.col("bottom") - pl.col("top")).median()
-    breaks = (middle.diff().abs() > height / 2).fill_null(False)
-    line: pl.Expr = pl.when(pl.col("top").is_not_null()).then(breaks.cum_sum().cast(pl.Int64) + 1)
-    if "line" in words.columns:
-        unnumbered = (pl.col("line").is_null() & pl.col("top").is_not_null()).any()
-        line = pl.when(unnumbered).then(line).otherwise("line")
-    return words.with_columns(line=line.over("text"))
-
-
 def layouts_of(words: pl.DataFrame) -> Layouts:
     left, right = pl.col("left"), pl.col("right")
     boxed = (
@@ -79,7 +60,7 @@ def layouts_of(words: pl.DataFrame) -> Layouts:
     )
     boxed = boxed.sort(pl.col("text").rle_id(), "line", "word_index")
     advance = pl.when(pl.col("line").diff() == 0).then((left + right).diff().sign()).sum()
-    by_script = 0.5 - pl.col("word").str.contains(_RIGHT_TO_LEFT).mean()
+    by_script = 0.5 - RIGHT_TO_LEFT_SHARE
     backwards = (advance + by_script < 0).over("text")
     boxed = boxed.with_columns(
         direction=pl.when(backwards).then(-1.0).otherwise(1.0),

@@ -20,12 +20,11 @@ from readgaze.hmm.theta import (
     derivatives,
     fit_theta,
     newton_step,
-    sum_by,
     updated_group,
 )
 from readgaze.parallel import parallel_map
 from readgaze.progress import track
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, sum_by
 
 _NOISE_ITERATIONS, _GROUP_ITERATIONS = 5, 5
 _NUDGE = 1e-3

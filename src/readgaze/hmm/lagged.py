@@ -9,9 +9,9 @@ of the far move, since most real far moves are strays.
 import numpy as np
 import polars as pl
 
-from readgaze.align.layout import has_boxes
 from readgaze.hmm.family import Design, Family
 from readgaze.study.arrays import Floats, Ints, group_offsets
+from readgaze.study.boxes import has_boxes
 
 LAGS = 8
 """Lags run from 0 to one less than this. From further back, the reader starts afresh."""

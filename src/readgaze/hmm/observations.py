@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from readgaze.align.layout import with_lines
 from readgaze.errors import InputError, check_choice, warn
 from readgaze.hmm.family import text_offsets
 from readgaze.hmm.sampling import on_grid, usual_step, without_saccades
 from readgaze.study import exclusions
 from readgaze.study.arrays import Floats, Ints, group_offsets, in_trial_order
+from readgaze.study.boxes import with_lines
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
 from readgaze.study.study import Study
 
@@ -145,8 +145,7 @@ def _fixation_sequences(
 ) -> _Sequences:
     needed = ["x", "y"] if hidden else ["word_index"]
     fixations = exclusions.with_excluded(study.table("fixations", *needed, needed_for=_NEEDED_FOR))
-    if "merged_duration" in fixations.columns:
-        fixations = fixations.with_columns(duration=pl.coalesce("merged_duration", "duration"))
+    fixations = fixations.with_columns(exclusions.counted_duration(fixations))
     if hidden:
         fixations = fixations.with_columns(_coordinates(fixations, as_recorded))
     excluded = pl.col("excluded")

@@ -12,15 +12,8 @@ from readgaze.hmm.hidden import HiddenSearch
 from readgaze.hmm.observations import Observations
 from readgaze.hmm.options import Stopping
 from readgaze.hmm.pooled import Pooled, fit_pooled
-from readgaze.hmm.theta import (
-    Counts,
-    Group,
-    first_group,
-    fit_theta,
-    posterior_covariance,
-    sum_by,
-)
-from readgaze.study.arrays import Floats, Ints
+from readgaze.hmm.theta import Counts, Group, first_group, fit_theta, posterior_covariance
+from readgaze.study.arrays import Floats, Ints, sum_by
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from readgaze.align.layout import with_lines
 from readgaze.errors import InputError
 from readgaze.hmm.family import (
     Chain,
@@ -22,6 +21,7 @@ from readgaze.hmm.recording import USUAL_RATE, Reading, record_fixations, record
 from readgaze.kernels.moves import walk
 from readgaze.progress import track
 from readgaze.study.arrays import Floats, Ints
+from readgaze.study.boxes import CHARACTER_WIDTH, with_lines
 from readgaze.study.schema import BOX_COLUMNS
 from readgaze.study.study import Study
 
@@ -153,13 +153,13 @@ def simulate_study(
     """`courses` takes a text's words and their rows, and gives each reader's course by number."""
     words = with_lines(words)
     offsets, all_boxes = text_offsets(words), words.select(BOX_COLUMNS).to_numpy()
-    characters = words["word"].str.len_chars().to_numpy() + 1
+    widths = words.group_by("text", maintain_order=True).agg(width=CHARACTER_WIDTH.clip(1e-9))
     texts = len(offsets) - 1
     recorded: list[dict[str, np.ndarray]] = [{}] * (readers * texts)
     for text in track(range(texts), "Simulating"):
         rows = slice(offsets[text], offsets[text + 1])
         boxes, course_of = all_boxes[rows], courses(words[rows], rows)
-        character_width = max((boxes[:, 2] - boxes[:, 0]).sum() / characters[rows].sum(), 1e-9)
+        character_width = widths["width"][text]
         for reader in range(readers):
             # The eyes draw first, so a seed gives the same reading on any tracker.
             random, course = np.random.default_rng([seed, reader + 1, text]), course_of(reader)

@@ -12,7 +12,7 @@ import numpy as np
 from readgaze.hmm.family import Design
 from readgaze.kernels.moves import add_softmax_derivatives
 from readgaze.parallel import parallel_map
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, sum_by
 
 _MOST_STEPS, _GROUP_STEPS, _MOST_HALVINGS = 100, 6, 30
 _SETTLED = 0.01
@@ -44,13 +44,6 @@ class Counts:
             sum_by(row, values, len(word)) for values in (self.stays, self.moves, self.durations)
         )
         return Counts(np.zeros_like(word), word, stays, moves, durations)
-
-
-def sum_by(group: Ints, values: Floats, groups: int) -> Floats:
-    """The sum of the rows of `values` in each group."""
-    columns = values.reshape(len(values), int(np.prod(values.shape[1:]))).T
-    sums = [np.bincount(group, column, groups) for column in columns]
-    return np.stack(sums, axis=1, dtype=float).reshape(groups, *values.shape[1:])
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import polars as pl
 
 from readgaze.study import exclusions
 from readgaze.study.arrays import in_trial_order
+from readgaze.study.boxes import CHARACTER_WIDTH
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
 
 
@@ -27,8 +28,7 @@ def line_positions(words: pl.DataFrame) -> pl.DataFrame:
     if set(BOX_COLUMNS) <= set(words.columns):
         left, right = pl.col("left"), pl.col("right")
         gap = pl.max_horizontal(left - right.shift(), left.shift() - right, 0)
-        character_width = (right - left).sum() / characters.sum()
-        missing = pl.when(after_gap).then((gap / character_width).round()).fill_null(0)
+        missing = pl.when(after_gap).then((gap / CHARACTER_WIDTH).round()).fill_null(0)
         ruler = pl.struct("text", "line")
     column = (characters + missing).cum_sum() - characters
     return words.select(

@@ -1,6 +1,5 @@
 """A text drawn word by word, and shaded by a value per word."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from matplotlib.transforms import Bbox
 
 from readgaze.errors import InputError
 from readgaze.plots.style import INK, SHADES, new_figure, plain
+from readgaze.study.boxes import RIGHT_TO_LEFT_SHARE
 from readgaze.study.checks import as_polars
 from readgaze.study.schema import BOX_COLUMNS
 
@@ -167,11 +167,6 @@ def flowed_boxes(words: list[str]) -> np.ndarray:
         boxes.append((left, top, left + width, top + _FLOW_LINE_HEIGHT))
         left += width
     flowed = np.array(boxes)
-    if _runs_right_to_left(words):
+    if pl.DataFrame({"word": words}).select(RIGHT_TO_LEFT_SHARE > 0.5).item():
         flowed[:, [0, 2]] = -flowed[:, [2, 0]]
     return flowed
-
-
-def _runs_right_to_left(words: list[str]) -> bool:
-    directions = [unicodedata.bidirectional(character) for word in words for character in word]
-    return directions.count("R") + directions.count("AL") > directions.count("L")

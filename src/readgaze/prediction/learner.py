@@ -8,8 +8,8 @@ from readgaze.prediction import heads
 from readgaze.prediction.model import Appraisal, ReadingModel
 from readgaze.prediction.training import Corpus, train_model
 from readgaze.skips.evaluation import Prediction
-from readgaze.skips.labels import Labels, Mask
-from readgaze.study.arrays import Floats
+from readgaze.skips.labels import Labels
+from readgaze.study.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,10 @@ import numpy as np
 import polars as pl
 
 from readgaze.prediction.runs import Runs
+from readgaze.study.boxes import with_lines
 from readgaze.study.schema import BOX_COLUMNS
 
 Features = dict[str, np.ndarray]
-
-PREFIXES = ("screen_", "line_", "page_")
-"""Of features that need the order of the words on a screen; its lines; its whole layout."""
 
 
 def has_layout(words: pl.DataFrame) -> bool:
@@ -90,9 +88,6 @@ def _numbers(words: pl.DataFrame, name: str) -> np.ndarray:
 
 def _line_numbers(words: pl.DataFrame) -> np.ndarray:
     if "line" not in words.columns or words["line"].has_nulls():
-        # Imported late because it loads Numba, which plain prediction does without.
-        from readgaze.align.layout import with_lines
-
         words = with_lines(words)
     return _numbers(words, "line")
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from readgaze.prediction.heads import DURATIONS, histories
 from readgaze.prediction.runs import Runs
-from readgaze.skips.labels import MISSING, Labels, Mask
+from readgaze.skips.labels import MISSING, Labels
+from readgaze.study.arrays import Mask
 from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
 
 FIRST_PASS_MEASURES = ("skipped", "first_fixation", "gaze_duration")

@@ -17,8 +17,7 @@ from readgaze.prediction.network import Network, Schedule, Singles, train_networ
 from readgaze.prediction.position import Features
 from readgaze.prediction.readers import readers_of, responses
 from readgaze.prediction.readings import MEASURES, Readings
-from readgaze.skips.labels import Mask
-from readgaze.study.arrays import Floats
+from readgaze.study.arrays import Floats, Mask
 from readgaze.study.schema import TRIAL_KEYS
 
 FEWEST_WORDS = 20

@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from readgaze.align.layout import has_boxes, with_lines
 from readgaze.formats import corrections
 from readgaze.formats.cells import escape_formulas
 from readgaze.study import exclusions
+from readgaze.study.boxes import has_boxes, with_lines
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
 from readgaze.study.study import Study
 

@@ -14,11 +14,11 @@ from readgaze.skips.cues import LENGTH_TYPES, PAPER_TYPES, SCREEN_TYPES
 from readgaze.skips.design import Design
 from readgaze.skips.evaluation import Prediction, Scores, baseline_prediction, cross_predict, score
 from readgaze.skips.features import PRODUCT
-from readgaze.skips.labels import Labels, Mask
+from readgaze.skips.labels import Labels
 from readgaze.skips.metrics import Resampler, divergences
 from readgaze.skips.options import PaperOptions
 from readgaze.skips.paper import PaperLearner, fit_all, predict_all, warn_if_unconverged
-from readgaze.study.arrays import Floats
+from readgaze.study.arrays import Floats, Mask
 
 BASELINE, ALL = "Baseline", "All individual types"
 _PAIRS = (

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from readgaze.skips.labels import MISSING, Labels, Mask
+from readgaze.skips.labels import MISSING, Labels
+from readgaze.study.arrays import Mask
 
 LONGEST_RUN = 8
 LONGEST_SEQUENCE = 3

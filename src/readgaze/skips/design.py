@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from readgaze.errors import InputError
 from readgaze.kernels.columns import add_indicators, add_reals
-from readgaze.skips.labels import MISSING, Labels, Mask
-from readgaze.study.arrays import Floats, Ints
+from readgaze.skips.labels import MISSING, Labels
+from readgaze.study.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

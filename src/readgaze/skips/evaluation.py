@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from readgaze.progress import track
 from readgaze.skips import metrics
-from readgaze.skips.labels import MISSING, Labels, Mask
+from readgaze.skips.labels import MISSING, Labels
 from readgaze.skips.metrics import Estimate, Resampler
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

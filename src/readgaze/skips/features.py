@@ -13,8 +13,7 @@ from scipy.special import gammaln
 
 from readgaze.skips.cues import LENGTH_TYPES, TRIGRAM_TYPES, Tools, word_cues
 from readgaze.skips.design import Design, Indicators
-from readgaze.skips.labels import Mask
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, Mask
 from readgaze.text.sentences import sentence_offsets
 
 PRODUCT = "*"

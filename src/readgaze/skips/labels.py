@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from readgaze.align.layout import with_lines
 from readgaze.errors import InputError, check_choice, warn
-from readgaze.study.arrays import Floats, Ints, in_trial_order
+from readgaze.study.arrays import Floats, Ints, Mask, in_trial_order
+from readgaze.study.boxes import with_lines
 from readgaze.study.exclusions import with_excluded
 from readgaze.study.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.study.splits import documents
@@ -19,8 +19,6 @@ from readgaze.text.sentences import sentence_offsets, with_sentences
 MISSING = -1
 TARGETS = ("skipped", "fixated")
 RULES = ("first-pass", "paper")
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

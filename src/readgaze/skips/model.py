@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.align.layout import with_lines
 from readgaze.errors import InputError
 from readgaze.formats.models import load_model, save_model
 from readgaze.skips import crf
@@ -18,6 +17,7 @@ from readgaze.skips.design import Weights
 from readgaze.skips.features import SENTENCE, Features, Name, Scaling, real_windows, window_name
 from readgaze.skips.objective import Penalty
 from readgaze.study.arrays import Floats, Ints
+from readgaze.study.boxes import with_lines
 from readgaze.study.checks import as_polars, checked
 from readgaze.text.languages import with_language
 from readgaze.text.sentences import with_sentences

@@ -13,10 +13,11 @@ from readgaze.skips.cues import PAPER_TYPES, TRIGRAM_TYPES, Tools, unavailable
 from readgaze.skips.design import Design, Indicators, Weights
 from readgaze.skips.evaluation import Prediction
 from readgaze.skips.features import PRODUCT, SENTENCE, Features, Scaling
-from readgaze.skips.labels import Labels, Mask
+from readgaze.skips.labels import Labels
 from readgaze.skips.model import PaperModel, file_digest
 from readgaze.skips.options import PaperOptions
 from readgaze.skips.training import fit_labels, fit_merged
+from readgaze.study.arrays import Mask
 
 DEFAULT_OPTIONS = PaperOptions()
 

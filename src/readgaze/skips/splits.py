@@ -3,7 +3,8 @@
 import numpy as np
 
 from readgaze.errors import InputError, check_choice
-from readgaze.skips.labels import Labels, Mask
+from readgaze.skips.labels import Labels
+from readgaze.study.arrays import Mask
 from readgaze.study.splits import folds as assign_folds
 
 SPLITS = ("folds", "paper")

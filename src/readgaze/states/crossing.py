@@ -7,13 +7,13 @@ import polars as pl
 
 from readgaze.states.effects import Effects, numbered
 from readgaze.states.features import Features, Norms, family_of
-from readgaze.states.gaze import Gaze, Mask
+from readgaze.states.gaze import Gaze
 from readgaze.states.learner import Learner, scales_of
 from readgaze.states.splits import Fold
 from readgaze.states.summaries import PROPERTY
 from readgaze.states.targets import Task
 from readgaze.states.units import input_names
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, Mask
 
 MODELS = {
     "constant": "Constant",

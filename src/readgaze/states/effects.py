@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from readgaze.hmm.theta import sum_by
-from readgaze.study.arrays import Floats, Ints
+from readgaze.study.arrays import Floats, Ints, sum_by
 
 UNSEEN = -1
 _NO_EFFECT = 1e12

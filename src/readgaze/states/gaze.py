@@ -11,15 +11,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from readgaze.align.layout import with_lines
 from readgaze.errors import InputError
 from readgaze.hmm.observations import Observations, observe
 from readgaze.measures.words import word_measures
 from readgaze.states.summaries import PROPERTY, fixation_features, word_features
 from readgaze.study import exclusions
-from readgaze.study.arrays import in_trial_order
+from readgaze.study.arrays import Mask, in_trial_order
+from readgaze.study.boxes import with_lines
 from readgaze.study.checks import cast_column
 from readgaze.study.schema import NUMBER, TRIAL_KEYS, WORD_KEYS
 from readgaze.study.splits import documents
@@ -28,8 +27,6 @@ from readgaze.text.languages import with_language
 from readgaze.text.properties import word_properties
 from readgaze.text.sentences import with_sentences
 from readgaze.text.trigrams import BUNDLED_LANGUAGE, forward_surprisal, trigram_model
-
-Mask = NDArray[np.bool_]
 
 SURPRISAL = "surprisal"
 _NEEDED_FOR = "the features of reading"
@@ -134,10 +131,9 @@ def _renamed(frame: pl.DataFrame) -> pl.DataFrame:
 def _reading_fixations(fixations: pl.DataFrame) -> pl.DataFrame:
     """In time order, which `row` keeps. `off_text` is null in a trial that was not aligned."""
     fixations, reason = exclusions.with_excluded(fixations), pl.col("excluded")
-    for name in ("duration", "x"):
-        better = "merged_duration" if name == "duration" else "x_corrected"
-        if better in fixations.columns and name in fixations.columns:
-            fixations = fixations.with_columns(pl.coalesce(better, name).alias(name))
+    fixations = fixations.with_columns(exclusions.counted_duration(fixations))
+    if {"x", "x_corrected"} <= set(fixations.columns):
+        fixations = fixations.with_columns(x=pl.coalesce("x_corrected", "x"))
     optional = [name for name in ("x", "landing", "blink") if name in fixations.columns]
     unaligned = reason.eq_missing(exclusions.NOT_ALIGNED)
     return (

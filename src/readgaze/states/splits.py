@@ -7,12 +7,10 @@ import polars as pl
 
 from readgaze.errors import InputError
 from readgaze.hmm.expectation import trials_by
-from readgaze.hmm.theta import sum_by
 from readgaze.states.effects import numbered
-from readgaze.states.gaze import Mask
 from readgaze.states.options import Protocol
 from readgaze.states.targets import Task
-from readgaze.study.arrays import Ints
+from readgaze.study.arrays import Ints, Mask, sum_by
 from readgaze.study.splits import folds
 
 _DEALS = 500

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from readgaze.align.layout import has_boxes, layouts_of
+from readgaze.align.layout import layouts_of
+from readgaze.study.boxes import has_boxes
 from readgaze.study.schema import WORD_KEYS
 
 SUMMARIES = (

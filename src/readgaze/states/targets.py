@@ -7,10 +7,10 @@ import polars as pl
 
 from readgaze.errors import InputError, warn
 from readgaze.states.effects import group_means
-from readgaze.states.gaze import Gaze, Mask
+from readgaze.states.gaze import Gaze
 from readgaze.states.options import FeatureOptions, TargetOptions
 from readgaze.states.units import WHOLE_STUDY, Level, Units
-from readgaze.study.arrays import Floats
+from readgaze.study.arrays import Floats, Mask
 from readgaze.study.checks import cast_column
 from readgaze.study.schema import LABEL, NUMBER, SCHEMAS
 from readgaze.study.study import Study

@@ -36,3 +36,10 @@ def in_trial_order(fixations: pl.DataFrame, *columns: str) -> pl.DataFrame:
     return frame.sort(*order, "row").with_columns(
         pl.col("trial_id").rle_id().cast(pl.Int64), pl.col("row").cast(pl.Int64)
     )
+
+
+def sum_by(group: Ints, values: Floats, groups: int = 0) -> Floats:
+    """The sum of the rows of `values` in each group, of at least `groups`."""
+    columns = values.reshape(len(values), int(np.prod(values.shape[1:]))).T
+    sums = [np.bincount(group, column, groups) for column in columns]
+    return np.stack(sums, axis=1, dtype=float).reshape(len(sums[0]), *values.shape[1:])

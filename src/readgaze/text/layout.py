@@ -9,6 +9,7 @@ import polars as pl
 
 from readgaze.errors import InputError
 from readgaze.formats.fonts import Font
+from readgaze.study.boxes import RIGHT_TO_LEFT_SHARE
 from readgaze.text.screen import Layout
 
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n|[\f\u2029]")
@@ -47,8 +48,7 @@ def with_boxes(words: pl.DataFrame, layout: Layout | None = None) -> pl.DataFram
     breaks = words.select(pl.any_horizontal(pl.col(k).ne_missing(pl.col(k).shift()) for k in keys))
     line, start = _wrap(widths.to_list(), breaks.to_series().to_list(), width + space)
 
-    backward = [word for word in distinct if not word.isascii() and _right_to_left(word)]
-    mirrored = pl.col("word").is_in(backward).mean().over("text") > 0.5
+    mirrored = RIGHT_TO_LEFT_SHARE.over("text") > 0.5
     row = pl.col("line") - pl.col("line").min().over("text")
     near, far = pl.col("left"), pl.col("left") + widths
     end = layout.left + width
@@ -87,10 +87,6 @@ def _wrap(widths: list[float], breaks: list[bool], room: float) -> tuple[np.ndar
         starts.append(used)
         used += width
     return np.array(lines, np.int64), np.array(starts, np.float64)
-
-
-def _right_to_left(word: str) -> bool:
-    return any(unicodedata.bidirectional(character) in ("R", "AL") for character in word)
 
 
 def _monospace(layout: Layout) -> Callable[[str], float]:

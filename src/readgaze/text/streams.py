@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from readgaze.errors import InputError
-from readgaze.formats.files import Blocks, read_text
+from readgaze.formats.files import Blocks, read_text, text_encoding
 from readgaze.text.layout import PARAGRAPH_BREAK
 
 SPLITS = ("file", "paragraph", "line")
@@ -18,11 +18,7 @@ _LINE_BREAK, _SPACE = re.compile(r"\n"), re.compile(r"\s")
 
 def text_blocks(path: Path, encoding: str | None) -> Iterator[str]:
     """A file's text, with plain line feeds. A large file is in UTF-8 unless `encoding` is given."""
-    try:
-        decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-        "".encode(encoding or "utf-8")
-    except LookupError:
-        raise InputError(f"{encoding!r} is not an encoding. Give one such as cp1252.") from None
+    decoder = codecs.getincrementaldecoder(text_encoding(encoding or "utf-8"))()
     if path.stat().st_size < STREAMED_FROM_BYTES:
         blocks: Iterable[str] = [read_text(path, encoding)]
     else:

@@ -7,7 +7,6 @@ from typing import Any, get_args
 import polars as pl
 
 from readgaze.align.align import MIN_QUALITY, STRAYS, Alignment, Method, alignment
-from readgaze.align.layout import with_lines
 from readgaze.errors import InputError, check_choice, check_seed, warn
 from readgaze.events.cleaning import clean
 from readgaze.events.options import Cleaning
@@ -21,6 +20,7 @@ from readgaze.measures.reading_start import exclude_before_reading
 from readgaze.measures.regions import region_measures
 from readgaze.measures.words import Definitions, word_measures
 from readgaze.report.analysis import analysis_report
+from readgaze.study.boxes import with_lines
 from readgaze.study.checks import as_polars
 from readgaze.study.exclusions import tally
 from readgaze.study.schema import MEASURE_TYPES, TRIAL_KEYS

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.align.layout import has_boxes
 from readgaze.errors import InputError, check_choice, warn
 from readgaze.events.streams import reading_samples
 from readgaze.hmm.expectation import Inference
@@ -16,6 +15,7 @@ from readgaze.hmm.family import MOST_WORDS, Family, standardised
 from readgaze.hmm.observations import LEVELS, Observations, observe
 from readgaze.hmm.options import Stopping
 from readgaze.study.arrays import group_offsets
+from readgaze.study.boxes import has_boxes
 from readgaze.study.exclusions import NOT_ALIGNED
 from readgaze.study.schema import BOX_COLUMNS, TRIAL_KEYS
 from readgaze.study.study import Study

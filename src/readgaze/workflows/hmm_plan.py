@@ -12,6 +12,7 @@ from readgaze.hmm import plan
 from readgaze.hmm.options import Plan
 from readgaze.hmm.simulate import PAPER_OBSERVATIONS, check_seed
 from readgaze.hmm.storage import bundled_model
+from readgaze.study.boxes import CHARACTER_WIDTH
 from readgaze.text.screen import Layout
 from readgaze.workflows.destination import Destination
 from readgaze.workflows.hmm_inputs import words_in_boxes
@@ -94,9 +95,7 @@ def plan_study(
     check_seed(grid.seed)
     words, inputs = words_in_boxes(source, layout, language, encoding)
     destination, words = Destination(out, "hmm plan", inputs), _one_text(words, text)
-    character = words.select(
-        (pl.col("right") - pl.col("left")).sum() / (pl.col("word").str.len_chars() + 1).sum()
-    ).item()
+    character = words.select(CHARACTER_WIDTH).item()
     noises = sorted(
         set(map(float, grid.noise or (round(character * n, 2) for n in _NOISE_IN_CHARACTERS)))
     )

@@ -11,10 +11,11 @@ import polars as pl
 from readgaze.prediction.learner import ReadingLearner
 from readgaze.report.page import Section
 from readgaze.skips.evaluation import cross_predict, score
-from readgaze.skips.labels import Labels, Mask
+from readgaze.skips.labels import Labels
 from readgaze.skips.metrics import FEWEST_RESAMPLED
 from readgaze.skips.paper import PaperLearner
 from readgaze.skips.splits import held_out
+from readgaze.study.arrays import Mask
 from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.skips_common import (
