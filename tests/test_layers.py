@@ -7,7 +7,17 @@ import readgaze
 
 SOURCE = Path(readgaze.__file__).parent
 LAYERS = [
-    *("version", "errors", "progress", "parallel", "kernels", "study", "formats", "text"),
+    *(
+        "version",
+        "errors",
+        "options",
+        "progress",
+        "parallel",
+        "kernels",
+        "study",
+        "formats",
+        "text",
+    ),
     *("events", "align", "measures", "hmm", "skips", "prediction", "states", "plots", "report"),
     *("workflows", "cli", "__main__"),
 ]

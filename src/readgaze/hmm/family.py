@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError, check_choice, warn
+from readgaze.options import listed_names
 from readgaze.study.arrays import Floats, Ints, group_offsets
 from readgaze.study.checks import cast_column, require_columns
 from readgaze.study.schema import NUMBER
@@ -49,7 +50,7 @@ class Family:
 def standardised(words: pl.DataFrame, names: Sequence[str]) -> tuple[tuple[str, float, float], ...]:
     """`Family.columns` for these columns of the words."""
     columns = []
-    for name in dict.fromkeys([names] if isinstance(names, str) else names):
+    for name in listed_names(names):
         if name in _RESERVED:
             raise InputError(
                 f"The model already has a term called {name}. Leave it out, or rename the column."

@@ -1,10 +1,9 @@
 """Options of the hidden Markov models. Apart from the models, so that --help loads quickly."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from readgaze.errors import InputError, check_choice
+from readgaze.errors import InputError, check_choice, check_number, check_seed, check_whole
 
 
 @dataclass(frozen=True)
@@ -17,10 +16,8 @@ class Stopping:
     """Stop once an iteration gains less log-likelihood than this per observation."""
 
     def __post_init__(self) -> None:
-        if self.max_iter < 1:
-            raise InputError(f"max_iter is {self.max_iter}; it must be 1 or more.")
-        if not 0 <= self.tol < math.inf:
-            raise InputError(f"tol is {self.tol}; it must be 0 or more.")
+        check_whole("max_iter", self.max_iter)
+        check_number("tol", self.tol)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,13 +38,12 @@ class Tracker:
 
     def __post_init__(self) -> None:
         check_choice("record", self.record, ("fixations", "samples"))
-        for name in ("noise", "drift"):
-            if not 0 <= getattr(self, name) < math.inf:
-                raise InputError(f"{name} is {getattr(self, name)}; give pixels, 0 or more.")
+        check_number("noise", self.noise)
+        check_number("drift", self.drift)
         if not 0 <= self.loss < 1:
             raise InputError(f"loss is {self.loss}; give a share, from 0 to below 1.")
-        if self.rate is not None and not 1 <= self.rate <= 5000:
-            raise InputError(f"rate is {self.rate}; give 1 to 5000 samples a second.")
+        if self.rate is not None:
+            check_number("rate", self.rate, 1, 5000)
         if self.rate is not None and self.record != "samples":
             raise InputError("rate applies to samples. Add --record samples, or leave it out.")
 
@@ -76,14 +72,12 @@ class Plan:
         for name in ("readers", "noise"):
             if isinstance(getattr(self, name), int | float):
                 object.__setattr__(self, name, (getattr(self, name),))
-        limits = {
-            "readers": (self.readers if len(self.readers) else [0], 1, 1000),
-            "noise": (self.noise, 0, 10_000),
-            "repeats": ([self.repeats], 2, 1000),
-            "precision": ([self.precision], 0.01, 1),
-            "observations": ([] if self.observations is None else [self.observations], 2, 100_000),
-        }
-        for name, (values, least, most) in limits.items():
-            for value in values:
-                if not least <= value <= most:
-                    raise InputError(f"{name} is {value}; it must be from {least} to {most:,}.")
+        for readers in self.readers if len(self.readers) else [0]:
+            check_whole("readers", readers, 1, 1000)
+        for noise in self.noise:
+            check_number("noise", noise, 0, 10_000)
+        check_whole("repeats", self.repeats, 2, 1000)
+        check_number("precision", self.precision, 0.01, 1)
+        if self.observations is not None:
+            check_whole("observations", self.observations, 2, 100_000)
+        check_seed(self.seed)

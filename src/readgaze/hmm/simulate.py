@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from readgaze.errors import InputError
+from readgaze.errors import InputError, check_seed, check_whole
 from readgaze.hmm.family import (
     Chain,
     Design,
@@ -120,15 +120,9 @@ def simulate_courses(
     )
 
 
-def check_seed(seed: int) -> None:
-    if seed < 0:
-        raise InputError(f"seed is {seed}; it must be 0 or more.")
-
-
 def check_size(words: pl.DataFrame, readers: int, tracker: Tracker, seed: int) -> None:
     check_seed(seed)
-    if readers < 1:
-        raise InputError(f"readers is {readers}; it must be 1 or more.")
+    check_whole("readers", readers)
     per_word = (tracker.rate or USUAL_RATE) * _USUAL_FIXATION / 1000
     rows = readers * len(words) * (per_word if tracker.record == "samples" else 1)
     if rows > MOST_ROWS:

@@ -1,12 +1,12 @@
 """The options of the skips commands. Nothing slow is imported here: `--help` reads them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from readgaze.errors import InputError, check_choice
+from readgaze.errors import InputError, check_choice, check_number, check_whole
+from readgaze.options import listed_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,17 +43,13 @@ class PaperOptions:
     def __post_init__(self) -> None:
         for name in ("types", "products", "word_features"):
             if (given := getattr(self, name)) is not None:
-                items = [given] if isinstance(given, str) else given
-                parts = (part.strip() for item in items for part in item.split(","))
-                object.__setattr__(self, name, tuple(dict.fromkeys(parts)))
+                object.__setattr__(self, name, listed_names(given))
         check_choice("penalty", self.penalty or "l1", ("l1", "l2"))
         fixed = {name: value for name in ("l1", "l2") if (value := getattr(self, name)) is not None}
         for name, value in fixed.items():
-            if not (math.isfinite(value) and value >= 0):
-                raise InputError(f"{name} is {value}; it must be a number, 0 or more.")
+            check_number(name, value)
         if fixed and not any(fixed.values()):
             raise InputError("With no penalty, rare words' weights are infinite. Give one above 0.")
         if self.penalty and fixed and self.penalty not in fixed:
             raise InputError(f"penalty is {self.penalty}, but the other coefficient is given.")
-        if self.max_iter < 1:
-            raise InputError(f"max_iter is {self.max_iter}; it must be 1 or more.")
+        check_whole("max_iter", self.max_iter)

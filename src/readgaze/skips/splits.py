@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from readgaze.errors import InputError, check_choice
+from readgaze.errors import InputError, check_choice, check_seed
 from readgaze.skips.labels import Labels
 from readgaze.study.arrays import Mask
 from readgaze.study.splits import folds as assign_folds
@@ -19,8 +19,7 @@ def held_out(
 ) -> list[Mask]:
     """The test words of each of `folds` folds, or of the paper's one split of 18 texts to 2."""
     check_choice("split", split, SPLITS)
-    if seed < 0:
-        raise InputError(f"seed is {seed}; it must be 0 or more.")
+    check_seed(seed)
     if split == "paper" and folds is not None:
         raise InputError("The paper's split has no folds. Drop --folds, or use --split folds.")
     if labels.words["document"].n_unique() < 2:

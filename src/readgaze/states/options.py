@@ -4,14 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from readgaze.errors import InputError, check_choice
+from readgaze.errors import InputError, check_choice, check_seed, check_whole
+from readgaze.options import listed_names
 
 MOST_PERMUTATIONS = 9999
-
-
-def _names(given: Sequence[str]) -> tuple[str, ...]:
-    parts = [given] if isinstance(given, str) else map(str, given)
-    return tuple(dict.fromkeys(name.strip() for part in parts for name in part.split(",")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +23,11 @@ class FeatureOptions:
 
     def __post_init__(self) -> None:
         check_choice("unit", self.unit, ["trial", "reader"])
-        if self.block is not None and self.block < 1:
-            raise InputError(f"block is {self.block}; it must be 1 or more.")
+        if self.block is not None:
+            check_whole("block", self.block)
         if self.block is not None and self.unit == "reader":
             raise InputError("Choose either blocks of trials or whole readers, not both.")
-        object.__setattr__(self, "properties", _names(self.properties))
+        object.__setattr__(self, "properties", listed_names(self.properties))
 
     @property
     def noun(self) -> str:
@@ -52,7 +48,7 @@ class TargetOptions:
     def __post_init__(self) -> None:
         if self.kind is not None:
             check_choice("kind", self.kind, ["class", "number"])
-        object.__setattr__(self, "classes", _names(self.classes))
+        object.__setattr__(self, "classes", listed_names(self.classes))
         if self.classes and (self.kind == "number" or len(self.classes) < 2):
             raise InputError("classes takes two classes or more, and does not go with a number.")
 
@@ -70,11 +66,6 @@ class Protocol:
 
     def __post_init__(self) -> None:
         check_choice("split", self.split, ["readers", "texts", "both"])
-        if self.folds < 2:
-            raise InputError(f"folds is {self.folds}; it must be 2 or more.")
-        if not 39 <= self.permutations <= MOST_PERMUTATIONS:
-            raise InputError(
-                f"permutations is {self.permutations}; it must be from 39 to {MOST_PERMUTATIONS}."
-            )
-        if self.seed < 0:
-            raise InputError(f"seed is {self.seed}; it must be 0 or more.")
+        check_whole("folds", self.folds, 2)
+        check_whole("permutations", self.permutations, 39, MOST_PERMUTATIONS)
+        check_seed(self.seed)

@@ -1,10 +1,11 @@
 """How plain text is to be set. Apart from the setting itself, so that --help loads quickly."""
 
-import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
-from readgaze.errors import InputError
+from readgaze.errors import check_number, check_positive, check_whole
+
+_FURTHEST = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,8 @@ class Layout:
     """Of that font: the height of its em."""
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self) if field.name != "font"):
-            value, margin = getattr(self, name), name in ("left", "top")
-            if not math.isfinite(value) or (value <= 0 and not margin):
-                raise InputError(f"{name} is {value}; give a number{'' if margin else ' above 0'}.")
+        for name in ("character_width", "line_width", "line_height", "font_size"):
+            check_positive(name, getattr(self, name))
+        check_whole("lines", self.lines)
+        for name in ("left", "top"):
+            check_number(name, getattr(self, name), -_FURTHEST, _FURTHEST)

@@ -10,7 +10,7 @@ import polars as pl
 from readgaze.errors import InputError, check_choice
 from readgaze.hmm import plan
 from readgaze.hmm.options import Plan
-from readgaze.hmm.simulate import PAPER_OBSERVATIONS, check_seed
+from readgaze.hmm.simulate import PAPER_OBSERVATIONS
 from readgaze.hmm.storage import bundled_model
 from readgaze.study.boxes import CHARACTER_WIDTH
 from readgaze.text.screen import Layout
@@ -92,7 +92,6 @@ def plan_study(
             as in `Plan`.
     """
     grid = Plan(**options)
-    check_seed(grid.seed)
     words, inputs = words_in_boxes(source, layout, language, encoding)
     destination, words = Destination(out, "hmm plan", inputs), _one_text(words, text)
     character = words.select(CHARACTER_WIDTH).item()

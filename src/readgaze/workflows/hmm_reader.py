@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from readgaze.errors import InputError
+from readgaze.errors import InputError, check_whole
 from readgaze.hmm.observations import Observations
 from readgaze.hmm.options import Stopping
 from readgaze.hmm.paths import noise_table
@@ -97,8 +97,8 @@ def fit_reader_hmm(
         tol: Stop once an iteration gains less log-likelihood than this per observation.
     """
     stopping, study = Stopping(max_iter, tol), as_study(source)
-    if block is not None and block < 1:
-        raise InputError(f"block is {block}; give a number of trials, 1 or more.")
+    if block is not None:
+        check_whole("block", block)
     if by is not None and by not in TRIAL_KEYS:
         study.table("trials", by, needed_for="--by")
         check_trial_texts(study)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.errors import InputError
+from readgaze.errors import InputError, check_seed
 from readgaze.formats.models import model_kind
 from readgaze.formats.output import check_output_folder, output_folder
 from readgaze.formats.write import write_study
@@ -16,13 +16,7 @@ from readgaze.hmm import storage
 from readgaze.hmm.family import ending_of, text_offsets
 from readgaze.hmm.options import Tracker
 from readgaze.hmm.reader import ReaderModel
-from readgaze.hmm.simulate import (
-    Course,
-    check_seed,
-    paper_course,
-    simulate_courses,
-    simulate_readers,
-)
+from readgaze.hmm.simulate import Course, paper_course, simulate_courses, simulate_readers
 from readgaze.hmm.text import TextModel
 from readgaze.study.study import Study
 from readgaze.text.screen import Layout

@@ -7,19 +7,15 @@ from typing import Any
 import polars as pl
 
 from readgaze.errors import InputError
+from readgaze.options import split_options
 from readgaze.report.page import Section
 from readgaze.skips.ablation import ablate, paper_table
+from readgaze.skips.options import LabelOptions, PaperOptions
 from readgaze.skips.paper import PaperLearner
 from readgaze.skips.splits import held_out
 from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
-from readgaze.workflows.skips_common import (
-    about,
-    input_files,
-    labels_of,
-    split_options,
-    with_decimals,
-)
+from readgaze.workflows.skips_common import about, input_files, labels_of, with_decimals
 from readgaze.workflows.skips_evaluate import SIMILARITY, split_notes
 
 _TABLES = {
@@ -84,7 +80,7 @@ def ablate_skips(
 
     `split` is "paper" unless `folds` is given. The rest is as in `evaluate_skips`.
     """
-    label_options, paper_options = split_options(options)
+    label_options, paper_options = split_options(options, LabelOptions, PaperOptions)
     if paper_options.products:
         raise InputError("Table 9 tries every product. Drop --products.")
     study = as_study(source)

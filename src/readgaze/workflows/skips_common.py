@@ -1,9 +1,7 @@
 """What the skips commands share: labels from a source, and results as tables and a page."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -15,14 +13,6 @@ from readgaze.skips.labels import Labels, skip_labels
 from readgaze.skips.options import LabelOptions, PaperOptions
 from readgaze.study.study import Study
 from readgaze.workflows.inputs import with_assignment, with_measures
-
-
-def split_options(options: Mapping[str, Any]) -> tuple[LabelOptions, PaperOptions]:
-    of_labels = {field.name for field in fields(LabelOptions)}
-    return (
-        LabelOptions(**{name: value for name, value in options.items() if name in of_labels}),
-        PaperOptions(**{name: value for name, value in options.items() if name not in of_labels}),
-    )
 
 
 def input_files(study: Study, options: PaperOptions) -> list[Path]:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from readgaze.options import split_options
 from readgaze.prediction.learner import ReadingLearner
 from readgaze.report.page import Section
 from readgaze.skips.evaluation import cross_predict, score
 from readgaze.skips.labels import Labels
 from readgaze.skips.metrics import FEWEST_RESAMPLED
+from readgaze.skips.options import LabelOptions, PaperOptions
 from readgaze.skips.paper import PaperLearner
 from readgaze.skips.splits import held_out
 from readgaze.study.arrays import Mask
@@ -24,7 +26,6 @@ from readgaze.workflows.skips_common import (
     corpus_of,
     input_files,
     readings_of,
-    split_options,
     with_decimals,
 )
 
@@ -111,7 +112,7 @@ def evaluate_skips(
     `split` is "folds" (5 of them by default) or "paper", which tests on a tenth of the documents.
     The other options are those of `train_skips`.
     """
-    label_options, paper_options = split_options(options)
+    label_options, paper_options = split_options(options, LabelOptions, PaperOptions)
     features = chosen_features(features, paper_options, language_model)
     study = as_study(source)
     destination = Destination(out, "skips evaluate", input_files(study, paper_options))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from readgaze.errors import InputError
+from readgaze.errors import InputError, check_whole
 from readgaze.prediction.model import ReadingModel
 from readgaze.report.page import Section
 from readgaze.skips.model import PaperModel
@@ -63,8 +63,7 @@ def explain_skips(
     out: str | Path | None = None,
 ) -> SkipExplanation:
     """Table 10 of Hara et al. (2012): the heaviest features of the merged model, or a reader's."""
-    if top < 1:
-        raise InputError(f"top is {top}; it must be 1 or more.")
+    check_whole("top", top)
     destination = Destination(
         out, "skips explain", [model] if isinstance(model, str | Path) else []
     )

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from readgaze.formats.output import output_file
+from readgaze.options import split_options
 from readgaze.prediction.model import ReadingModel
 from readgaze.prediction.training import train_model
 from readgaze.skips.model import PaperModel
+from readgaze.skips.options import LabelOptions, PaperOptions
 from readgaze.skips.paper import PaperLearner
 from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.skips_common import (
@@ -16,7 +18,6 @@ from readgaze.workflows.skips_common import (
     input_files,
     labels_of,
     readings_of,
-    split_options,
 )
 
 
@@ -36,7 +37,7 @@ def train_skips(
     only with `per_reader`. `language_model` adds the surprisal of a causal language model.
     `options` are those of `LabelOptions` and `PaperOptions`, such as target="fixated" or l1=15.
     """
-    label_options, paper_options = split_options(options)
+    label_options, paper_options = split_options(options, LabelOptions, PaperOptions)
     features = chosen_features(features, paper_options, language_model)
     study = as_study(source)
     inputs = input_files(study, paper_options)

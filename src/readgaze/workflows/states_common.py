@@ -1,9 +1,5 @@
 """What the states commands share: gaze and a task from a study, and the sentences about them."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
-
 from readgaze.errors import warn
 from readgaze.measures.summaries import check_trial_texts
 from readgaze.states.cautions import cautions
@@ -15,14 +11,6 @@ from readgaze.study.study import Study
 from readgaze.workflows.inputs import with_assignment
 
 _MANY_WITHOUT_WORDS = 0.1
-
-
-def split_options(options: Mapping[str, Any]) -> tuple[TargetOptions, FeatureOptions]:
-    of_target = {field.name for field in fields(TargetOptions)}
-    return (
-        TargetOptions(**{name: value for name, value in options.items() if name in of_target}),
-        FeatureOptions(**{name: value for name, value in options.items() if name not in of_target}),
-    )
 
 
 def gaze_in(study: Study, options: FeatureOptions) -> Gaze:

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from readgaze.options import split_options
 from readgaze.skips.metrics import Estimate
 from readgaze.states.crossing import MODELS
 from readgaze.states.evaluation import Evaluation, Outcome, evaluate
 from readgaze.states.features import FAMILIES
-from readgaze.states.options import Protocol
+from readgaze.states.options import FeatureOptions, Protocol, TargetOptions
 from readgaze.states.targets import Target
 from readgaze.workflows.destination import Destination
 from readgaze.workflows.inputs import Source, as_study
-from readgaze.workflows.states_common import split_options, task_in
+from readgaze.workflows.states_common import task_in
 
 if TYPE_CHECKING:
     from readgaze.report.page import Section
@@ -178,7 +179,8 @@ def evaluate_states(
     `split` is "readers", "texts" or "both". `target` and `options` are those of `train_states`.
     """
     settings: dict[str, Any] = {"split": split, "folds": folds, "permutations": permutations}
-    protocol, (of_target, of_features) = Protocol(**settings, seed=seed), split_options(options)
+    protocol = Protocol(**settings, seed=seed)
+    of_target, of_features = split_options(options, TargetOptions, FeatureOptions)
     study = as_study(source)
     destination = Destination(out, "states evaluate", study.sources)
     task, notes = task_in(study, target, of_target, of_features)

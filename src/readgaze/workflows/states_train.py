@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from readgaze.formats.output import output_file
+from readgaze.options import split_options
 from readgaze.states.model import StateModel
+from readgaze.states.options import FeatureOptions, TargetOptions
 from readgaze.states.storage import save_state_model
 from readgaze.workflows.inputs import Source, as_study
-from readgaze.workflows.states_common import split_options, task_in
+from readgaze.workflows.states_common import task_in
 
 
 def train_states(
@@ -20,7 +22,7 @@ def train_states(
     of each reader's trials. `options` are those of `TargetOptions` and `FeatureOptions`, such as
     within="task" or block=5.
     """
-    of_target, of_features = split_options(options)
+    of_target, of_features = split_options(options, TargetOptions, FeatureOptions)
     study = as_study(source)
     with nullcontext() if out is None else output_file(out, inputs=study.sources) as path:
         task, notes = task_in(study, target, of_target, of_features)
