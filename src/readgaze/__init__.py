@@ -42,7 +42,7 @@ _MODULE_OF = {
     "predict_states": "workflows.states_predict",
     "state_features": "workflows.states_features",
     "GazeFeatures": "workflows.states_transformer",
-    "load_state_model": "states.storage",
+    "StateModel": "states.model",
 }
 
 __all__ = list(_MODULE_OF)

@@ -5,7 +5,13 @@ import pytest
 import safetensors.numpy
 
 from readgaze import InputError
-from readgaze.formats.models import load_model, model_kind, save_model
+from readgaze.formats.models import (
+    load_model,
+    model_kind,
+    needed_by_model,
+    relative_to_model,
+    save_model,
+)
 
 # A transposed array is not contiguous, and safetensors would write its memory as it lies.
 ARRAYS = {"weights": np.arange(6.0).reshape(2, 3).T, "count": np.array(3), "none": np.empty(0)}
@@ -54,3 +60,17 @@ def test_damage_anywhere_is_noticed(model):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match="no model file"):
         load_model(tmp_path / "absent.model", "toy", 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "stored"),
+    [("home/jane/models/a", "./../lm/big.arpa"), ("scratch/a", "~/lm/big.arpa")],
+)
+def test_a_file_that_a_model_needs_is_stored_without_the_users_name(
+    tmp_path, monkeypatch, model, stored
+):
+    home = tmp_path.resolve() / "home/jane"
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    assert relative_to_model(home / "lm/big.arpa", tmp_path / model) == stored
+    assert needed_by_model(stored, tmp_path / model) == home / "lm/big.arpa"

@@ -89,7 +89,8 @@ def test_a_folder_of_texts(tmp_path, monkeypatch):
     for name in ("a/one.txt", "b/one.txt", "b/two.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("The first line.\n\nThe third line.", encoding="utf-8")
-    assert readgaze.predict(tmp_path).texts["words"].to_list() == [6, 6, 6]
+    texts = readgaze.predict(tmp_path).texts.select("text", "words")
+    assert texts.rows() == [("a/one.txt", 6), ("b/one.txt", 6), ("two", 6)]
     lines = readgaze.predict(tmp_path / "b" / "two.txt", split="line").texts
     assert lines["text"].to_list() == ["two-1", "two-3"]
     monkeypatch.chdir(tmp_path)

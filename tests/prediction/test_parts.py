@@ -1,6 +1,7 @@
 """The model's pieces, against finite differences, enumeration and cases worked by hand."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from readgaze.kernels.modes import mode_posterior
 from readgaze.prediction import heads
 from readgaze.prediction.effects import Effects, Responses, adapted_readers, fit_effects
 from readgaze.prediction.features import Extras, word_features
+from readgaze.prediction.model import ReadingModel, bundled_model
 from readgaze.prediction.network import Schedule, train_network
 from readgaze.prediction.runs import Runs
 
@@ -150,3 +152,13 @@ def test_position_is_the_same_however_the_layout_is_given(study, change):
     assert usual["line_first"].sum() == words.select("text", "line").n_unique()
     for name, values in usual.items():
         np.testing.assert_allclose(changed[name], values, atol=1e-4, err_msg=name)
+
+
+def test_a_language_models_folder_is_saved_and_shown_without_its_full_path(tmp_path):
+    folder = (tmp_path / "gpt").resolve()
+    model = replace(bundled_model(), extras=Extras(folder.as_posix()))
+    model.save(tmp_path / "model")
+    assert tmp_path.name.encode() not in (tmp_path / "model").read_bytes()
+    loaded = ReadingModel.load(tmp_path / "model")
+    assert loaded.extras.language_model_folder == folder
+    assert loaded.summary().endswith("needs: gpt")

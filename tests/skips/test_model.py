@@ -85,6 +85,9 @@ def test_a_users_trigram_file_is_needed_unchanged(study, tmp_path):
         study, features="paper", l1=2, types="3G-F,3G-B", trigrams=corpus, language="it"
     )
     assert model.predict(study.words, language="it").std() > 0.05
+    model.save(tmp_path / "model")
+    assert tmp_path.name.encode() not in (tmp_path / "model").read_bytes()
+    assert PaperModel.load(tmp_path / "model").tools.trigrams == corpus.resolve()
     corpus.write_text("changed " * 200, encoding="utf-8")
     with pytest.raises(InputError, match="needs the trigram file"):
         model.predict(study.words, language="it")

@@ -54,7 +54,7 @@ def test_train_and_predict_for_new_readers_and_texts(study, newcomers, run_comma
 
 
 def test_a_stored_model_still_predicts(newcomers):
-    assert "group" in repr(readgaze.load_state_model(STORED))
+    assert "group" in repr(readgaze.StateModel.load(STORED))
     assert slow_auroc(readgaze.predict_states(newcomers, model=STORED)) > 0.9
 
 

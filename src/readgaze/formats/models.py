@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -71,3 +72,18 @@ def _checksum(arrays: Arrays, described: str) -> str:
         digest.update(f"{name}{array.dtype}{array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()
+
+
+def relative_to_model(needed: Path, model: str | Path) -> str:
+    """How a model's file names another that it needs. A full path could name the user."""
+    folder, home = Path(model).resolve().parent, Path.home()
+    if needed.is_relative_to(home) and not folder.is_relative_to(home):
+        return f"~/{needed.relative_to(home).as_posix()}"
+    if needed.anchor != folder.anchor:
+        return needed.as_posix()
+    return f"./{Path(os.path.relpath(needed, folder)).as_posix()}"
+
+
+def needed_by_model(stored: str, model: str | Path) -> Path:
+    """The path that `relative_to_model` stored."""
+    return (Path(model).resolve().parent / Path(stored).expanduser()).resolve()

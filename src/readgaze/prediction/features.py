@@ -66,6 +66,12 @@ class Extras:
             language_model = Path(language_model).resolve().as_posix()
         return cls(language_model, levels)
 
+    @property
+    def language_model_folder(self) -> Path | None:
+        """None for a Hugging Face name."""
+        path = Path(self.language_model or "")
+        return path if path.is_absolute() else None
+
 
 def _commonest(column: pl.Series) -> list[str]:
     counts = column.cast(pl.String).rename("level").drop_nulls().value_counts()

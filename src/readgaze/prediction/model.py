@@ -10,8 +10,13 @@ import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError, check_choice
-from readgaze.formats.models import Arrays, load_model, save_model
-from readgaze.formats.output import output_file
+from readgaze.formats.models import (
+    Arrays,
+    load_model,
+    needed_by_model,
+    relative_to_model,
+    save_model,
+)
 from readgaze.prediction import heads
 from readgaze.prediction.effects import Effects
 from readgaze.prediction.encoding import Encoding
@@ -157,8 +162,7 @@ class ReadingModel:
         }
         return replace(self, readers=[], effects=effects)
 
-    def parts(self) -> tuple[Arrays, dict[str, Any]]:
-        """The arrays and metadata that `from_parts` takes."""
+    def _parts(self) -> tuple[Arrays, dict[str, Any]]:
         arrays = {
             "scaling": self.encoding.scaling,
             "direct": self.network.direct,
@@ -184,7 +188,7 @@ class ReadingModel:
         }
 
     @classmethod
-    def from_parts(cls, arrays: Arrays, metadata: Mapping[str, Any]) -> "ReadingModel":
+    def _from_parts(cls, arrays: Arrays, metadata: Mapping[str, Any]) -> "ReadingModel":
         groups = [(corpus, language) for corpus, language in metadata["groups"]]
         layers = [arrays[f"layer.{depth}"] for depth in range(metadata["layers"])]
         return cls(
@@ -204,12 +208,18 @@ class ReadingModel:
         )
 
     def save(self, path: str | Path) -> None:
-        with output_file(path) as file:
-            save_model(file, KIND, FORMAT_VERSION, *self.parts())
+        arrays, metadata = self._parts()
+        if folder := self.extras.language_model_folder:
+            metadata["extras"]["language_model"] = relative_to_model(folder, path)
+        save_model(path, KIND, FORMAT_VERSION, arrays, metadata)
 
     @classmethod
     def load(cls, path: str | Path) -> "ReadingModel":
-        return cls.from_parts(*load_model(path, KIND, FORMAT_VERSION))
+        arrays, metadata = load_model(path, KIND, FORMAT_VERSION)
+        # No Hugging Face name starts like this.
+        if (stored := metadata["extras"]["language_model"] or "").startswith(("./", "~/")):
+            metadata["extras"]["language_model"] = needed_by_model(stored, path).as_posix()
+        return cls._from_parts(arrays, metadata)
 
     def summary(self) -> str:
         measures = [name for name in self.effects if name != NEXT_WORD]
@@ -221,7 +231,9 @@ class ReadingModel:
         ]
         if len(self.corpora) > 1:
             lines.append(f"  corpora: {', '.join(self.corpora)}")
-        if needs := [*(self.extras.columns or {}), *filter(None, [self.extras.language_model])]:
+        folder = self.extras.language_model_folder
+        language_model = folder.name if folder else self.extras.language_model
+        if needs := [*(self.extras.columns or {}), *filter(None, [language_model])]:
             lines.append(f"  needs: {', '.join(needs)}")
         return "\n".join(lines)
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError, check_choice, warn
-from readgaze.formats.files import stem
+from readgaze.formats.files import shared_start, stem
 from readgaze.formats.write import TABLE_SUFFIXES
 from readgaze.prediction.runs import Runs
 from readgaze.study.arrays import group_offsets
@@ -116,7 +116,12 @@ def _open_files(paths: list[Path], split: str, encoding: str | None) -> Texts:
         found = " and ".join(f"{file} is {kind}" for kind, file in kinds.items())
         raise InputError(f"{found}. Give one kind of input at a time.")
     stems = Counter(map(stem, files))
-    names = {stem(file) if stems[stem(file)] == 1 else file.as_posix(): file for file in files}
+    # Namesakes are told apart by as little of their paths as it takes, since results get shared.
+    common = shared_start(*(file.absolute().parent.parts for file in files))
+    names = {
+        stem(file) if stems[stem(file)] == 1 else "/".join(file.absolute().parts[common:]): file
+        for file in files
+    }
     if TABLE in kinds:
         from readgaze.formats.tables import read_table
 

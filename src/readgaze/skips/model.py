@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.errors import InputError
-from readgaze.formats.models import load_model, save_model
+from readgaze.formats.models import load_model, needed_by_model, relative_to_model, save_model
 from readgaze.skips import crf
 from readgaze.skips.cues import TRIGRAM_TYPES, Tools, unavailable
 from readgaze.skips.design import Weights
@@ -183,12 +183,12 @@ class PaperModel:
             "languages": self.languages,
             "types": self.types,
             "tagger": self.tools.tagger,
-            "trigrams": self.tools.trigrams and self.tools.trigrams.as_posix(),
+            "trigrams": self.tools.trigrams and relative_to_model(self.tools.trigrams, path),
             "trigram_digest": self.trigram_digest,
             "scalings": self.scalings,
             "fits": self.training().to_dicts(),
         }
-        save_model(Path(path), KIND, FORMAT_VERSION, arrays, metadata)
+        save_model(path, KIND, FORMAT_VERSION, arrays, metadata)
 
     @classmethod
     def load(cls, path: str | Path) -> "PaperModel":
@@ -207,7 +207,9 @@ class PaperModel:
             target=saved["target"],
             languages=saved["languages"],
             types=saved["types"],
-            tools=Tools(saved["tagger"], saved["trigrams"] and Path(saved["trigrams"])),
+            tools=Tools(
+                saved["tagger"], saved["trigrams"] and needed_by_model(saved["trigrams"], path)
+            ),
             trigram_digest=saved["trigram_digest"],
             scalings=saved["scalings"],
             names=[tuple(name) for name in json.loads(arrays["names"].tobytes())],

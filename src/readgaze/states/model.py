@@ -1,6 +1,7 @@
 """A trained model of a reader's state."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from readgaze.states.features import Norms
 from readgaze.states.gaze import Gaze
 from readgaze.states.learner import Learner, Linear, scales_of
 from readgaze.states.options import FeatureOptions
+from readgaze.states.storage import save_state_model, stored_fields
 from readgaze.states.targets import Target, Task
 from readgaze.states.units import Units, input_names
 from readgaze.study.arrays import Floats
@@ -39,6 +41,13 @@ class StateModel:
             for value, part in task.parts.items()
         }
         return StateModel(task.target, options, norms, linears, _languages(task.gaze), notes)
+
+    def save(self, path: str | Path) -> None:
+        save_state_model(self, path)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "StateModel":
+        return cls(*stored_fields(path))
 
     def summary(self) -> str:
         closing = (

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,16 +14,18 @@ from readgaze.prediction.modes import ModeChain
 from readgaze.states.effects import Effects
 from readgaze.states.features import Norms
 from readgaze.states.learner import Linear, Scaler
-from readgaze.states.model import StateModel
 from readgaze.states.options import FeatureOptions
 from readgaze.states.scanpaths import ScanpathNorms
 from readgaze.states.targets import Target
 from readgaze.states.words import WordNorms
 
+if TYPE_CHECKING:
+    from readgaze.states.model import StateModel
+
 KIND, VERSION = "states", 1
 
 
-def save_state_model(model: StateModel, path: Path) -> None:
+def save_state_model(model: "StateModel", path: str | Path) -> None:
     norms, scanpaths = model.norms, model.norms.scanpaths
     parts: dict[str, Any] = {
         "words": norms.words,
@@ -60,8 +62,8 @@ def save_state_model(model: StateModel, path: Path) -> None:
     save_model(path, KIND, VERSION, arrays, metadata)
 
 
-def load_state_model(path: str | Path) -> StateModel:
-    """The model in a file that `train_states` wrote."""
+def stored_fields(path: str | Path) -> tuple[Any, ...]:
+    """The fields of the `StateModel` in a file."""
     arrays, metadata = load_model(path, KIND, VERSION)
 
     def part(prefix: str) -> dict[str, Any]:
@@ -84,7 +86,7 @@ def load_state_model(path: str | Path) -> StateModel:
         **part("words"),
     )
     target = metadata["target"]
-    return StateModel(
+    return (
         Target(**target | {"classes": tuple(target["classes"])}),
         FeatureOptions(**metadata["options"]),
         Norms(metadata["features"], family, words, scanpaths, Effects(**part("text_effects"))),

@@ -1,4 +1,4 @@
-"""A command's results as a folder of tables and a page."""
+"""A command's results, as one table or as a folder of tables and a page."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from readgaze.formats.output import check_output_folder, output_folder
-from readgaze.formats.write import write_table
+from readgaze.formats.output import (
+    check_output_file,
+    check_output_folder,
+    output_file,
+    output_folder,
+)
+from readgaze.formats.write import table_suffix, write_table
 
 if TYPE_CHECKING:
     from readgaze.report.page import Section
@@ -49,3 +54,21 @@ class Destination:
             for name, write in (files or {}).items():
                 write(folder / name)
             (folder / PAGE).write_text(results_page(title, sections()), encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class TableDestination:
+    """Where a command's one table goes, if anywhere. It is checked before the work starts."""
+
+    out: str | Path | None
+    inputs: Sequence[str | Path]
+
+    def __post_init__(self) -> None:
+        if self.out is not None:
+            table_suffix(Path(self.out))
+        check_output_file(self.out, inputs=self.inputs)
+
+    def write(self, table: pl.DataFrame) -> None:
+        if self.out is not None:
+            with output_file(self.out, inputs=self.inputs) as path:
+                write_table(table, path)

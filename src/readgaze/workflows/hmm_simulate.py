@@ -54,7 +54,7 @@ def simulate(
     check_seed(seed)
     recording = Tracker(**tracker)
     words, inputs = words_in_boxes(source, layout, language, encoding)
-    loaded, files = load_model(model)
+    loaded, files = _loaded(model)
     if out is not None:
         check_output_folder(out, command="hmm simulate", inputs=(*inputs, *files))
     if isinstance(loaded, ReaderModel):
@@ -67,7 +67,7 @@ def simulate(
     return study
 
 
-def load_model(model: Model) -> tuple[ReaderModel | TextModel | None, tuple[Path, ...]]:
+def _loaded(model: Model) -> tuple[ReaderModel | TextModel | None, tuple[Path, ...]]:
     """The model, None for the paper's, and the files that it came from."""
     if model is None or isinstance(model, ReaderModel | TextModel):
         return model or storage.bundled_model(), ()

@@ -1,12 +1,11 @@
 """`readgaze skips adapt`."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from readgaze.errors import warn
-from readgaze.formats.output import output_file
+from readgaze.formats.output import check_output_file
 from readgaze.prediction.model import NEXT_WORD, ReadingModel, bundled_model
 from readgaze.prediction.readers import adapt, appraise_readings
 from readgaze.skips.options import LabelOptions
@@ -32,15 +31,13 @@ def adapt_model(
         labelling = replace(labelling, target=labelling.target or "fixated")
     study = as_study(source)
     inputs = [*study.sources, *([model] if isinstance(model, str | Path) else [])]
-    with nullcontext() if out is None else output_file(out, inputs=inputs) as path:
-        labels, readings = readings_of(study, labelling)
-        if lacking := [
-            name for name in base.effects if name not in (*readings.measures, NEXT_WORD)
-        ]:
-            warn(f"The study gives no {', '.join(lacking)}, so those stay as for the group.")
-        if known := [reader for reader in labels.readers if reader in base.readers]:
-            warn(f"The model already knew {', '.join(known)}. These trials replace what it knew.")
-        adapted = adapt(base, readings, appraise_readings(base, readings))
-        if path is not None:
-            adapted.save(path)
+    check_output_file(out, inputs=inputs)
+    labels, readings = readings_of(study, labelling)
+    if lacking := [name for name in base.effects if name not in (*readings.measures, NEXT_WORD)]:
+        warn(f"The study gives no {', '.join(lacking)}, so those stay as for the group.")
+    if known := [reader for reader in labels.readers if reader in base.readers]:
+        warn(f"The model already knew {', '.join(known)}. These trials replace what it knew.")
+    adapted = adapt(base, readings, appraise_readings(base, readings))
+    if out is not None:
+        adapted.save(out)
     return adapted

@@ -1,10 +1,9 @@
 """`readgaze skips train`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from readgaze.formats.output import output_file
+from readgaze.formats.output import check_output_file
 from readgaze.options import split_options
 from readgaze.prediction.model import ReadingModel
 from readgaze.prediction.training import train_model
@@ -42,13 +41,13 @@ def train_skips(
     study = as_study(source)
     inputs = input_files(study, paper_options)
     model: ReadingModel | PaperModel
-    with nullcontext() if out is None else output_file(out, inputs=inputs) as path:
-        if features == "paper":
-            labels = labels_of(study, label_options)
-            model = PaperLearner(labels, paper_options).train(labels, per_reader=per_reader)
-        else:
-            readings = readings_of(study, label_options)[1]
-            model = train_model([corpus_of(readings, paper_options, language_model)])
-        if path is not None:
-            model.save(path)
+    check_output_file(out, inputs=inputs)
+    if features == "paper":
+        labels = labels_of(study, label_options)
+        model = PaperLearner(labels, paper_options).train(labels, per_reader=per_reader)
+    else:
+        readings = readings_of(study, label_options)[1]
+        model = train_model([corpus_of(readings, paper_options, language_model)])
+    if out is not None:
+        model.save(out)
     return model

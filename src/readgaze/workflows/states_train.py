@@ -1,14 +1,12 @@
 """`readgaze states train`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from readgaze.formats.output import output_file
+from readgaze.formats.output import check_output_file
 from readgaze.options import split_options
 from readgaze.states.model import StateModel
 from readgaze.states.options import FeatureOptions, TargetOptions
-from readgaze.states.storage import save_state_model
 from readgaze.workflows.inputs import Source, as_study
 from readgaze.workflows.states_common import task_in
 
@@ -24,9 +22,9 @@ def train_states(
     """
     of_target, of_features = split_options(options, TargetOptions, FeatureOptions)
     study = as_study(source)
-    with nullcontext() if out is None else output_file(out, inputs=study.sources) as path:
-        task, notes = task_in(study, target, of_target, of_features)
-        model = StateModel.fit(task, of_features, tuple(notes))
-        if path is not None:
-            save_state_model(model, path)
+    check_output_file(out, inputs=study.sources)
+    task, notes = task_in(study, target, of_target, of_features)
+    model = StateModel.fit(task, of_features, tuple(notes))
+    if out is not None:
+        model.save(out)
     return model
