@@ -44,7 +44,7 @@ def test_a_corpus_job_survives_a_killed_worker_and_gives_the_same_result(
     monkeypatch.setattr(sources, "PART_CHARACTERS", 3000)
     corpus = tmp_path / "corpus.txt"
     corpus.write_text("\n\n".join(list(TEXTS.values()) * 40), encoding="utf-8")
-    job = "predict", corpus, "--split", "paragraph", "--language", "en", "--out"
+    job = "predict", corpus, "--text-per", "paragraph", "--language", "en", "--out"
     assert run_command("--jobs", 1, *job, tmp_path / "alone.parquet").status == 0
 
     killed, over = [], threading.Event()

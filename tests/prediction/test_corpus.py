@@ -91,7 +91,7 @@ def test_a_folder_of_texts(tmp_path, monkeypatch):
         (tmp_path / name).write_text("The first line.\n\nThe third line.", encoding="utf-8")
     texts = readgaze.predict(tmp_path).texts.select("text", "words")
     assert texts.rows() == [("a/one.txt", 6), ("b/one.txt", 6), ("two", 6)]
-    lines = readgaze.predict(tmp_path / "b" / "two.txt", split="line").texts
+    lines = readgaze.predict(tmp_path / "b" / "two.txt", text_per="line").texts
     assert lines["text"].to_list() == ["two-1", "two-3"]
     monkeypatch.chdir(tmp_path)
     with pytest.warns(readgaze.ReadgazeWarning, match="write './b'"):

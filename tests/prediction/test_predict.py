@@ -148,7 +148,7 @@ def test_odd_text_gets_numbers(text):
         ("a b", {"language": "Klingon?"}, "not a language code"),
         ("a b", {"reader": "me"}, "skips adapt"),
         ("a b", {"out": "essay.docx"}, "end its name in"),
-        ([["a"]], {"split": "line"}, "for plain text"),
+        ([["a"]], {"text_per": "line"}, "for plain text"),
     ],
 )
 def test_bad_input(source, options, message):

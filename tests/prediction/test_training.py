@@ -108,7 +108,7 @@ def test_own_word_columns_are_learned_and_then_needed(study, quickly):
     )
     measures = study.measures.with_columns(skipped=pl.max_horizontal("skipped", marked))
     model = readgaze.train_skips(
-        study.replace(words=words, measures=measures), word_features=["ink", "size"]
+        study.replace(words=words, measures=measures), properties=["ink", "size"]
     )
     assert readgaze.predict(words, model=model).words.filter(marked)["p_skipped"].mean() > 0.8
     with pytest.raises(InputError, match="no column ink"):
@@ -136,7 +136,7 @@ def test_the_commands(study, tmp_path, run_command, quickly):
     folder.mkdir()
     write_study(study, folder)
     assert "known readers: 12" in run_command("skips", "train", folder, "--out", model).out
-    assert "line_" in run_command("skips", "explain", model, "--top", 3).out
+    assert "line_" in run_command("skips", "explain", model, "--heaviest", 3).out
     run_command("skips", "evaluate", folder, "--out", tmp_path / "scores", "--folds", 2)
     similarity = pl.read_csv(tmp_path / "scores" / "metrics.csv").row(0, named=True)
     assert similarity["value"] > similarity["baseline"] + 0.03

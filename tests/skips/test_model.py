@@ -68,7 +68,7 @@ def test_a_users_columns_are_features_and_are_needed(study):
     length = pl.col("word").str.len_chars()
     words = study.words.with_columns(size=length.cast(str), long=length > 5)
     model = train_skips(
-        study.replace(words=words), features="paper", l1=2, types="LF", word_features="size,long"
+        study.replace(words=words), features="paper", l1=2, types="LF", properties="size,long"
     )
     heaviest = model.weights().row(0, named=True)
     assert (heaviest["feature"], heaviest["favours"]) == ("size[0]", "fixation")

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, Reading
+from readgaze.cli.options import DEFAULT_READING, Flag, Inputs, OutFolder, Reading
 from readgaze.events.options import Cleaning
 
-Flag = Annotated[bool, Parameter(negative=())]
 _NO_CLEANING = Cleaning()
 
 

@@ -6,14 +6,12 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, Reading
+from readgaze.cli.options import DEFAULT_READING, Encoding, Inputs, Language, OutFolder, Reading
 from readgaze.hmm.options import Plan, Stopping, Tracker
 from readgaze.text.screen import Layout
 
 hmm = App(name="hmm", help="Hidden Markov models of texts and of readers (Volkovich 2020).")
 
-Language = Annotated[str | None, Parameter(help="Such as en. By default recognised.")]
-Encoding = Annotated[str | None, Parameter(help="The file's encoding, such as cp1251.")]
 Texts = Annotated[
     list[Path], Parameter(name="TEXT", help="Plain text, a words table or a study folder.")
 ]
@@ -27,10 +25,8 @@ Setting = Annotated[Layout, Parameter(name="*", group="Setting text that has no 
 class Fitting(Stopping):
     level: Literal["samples", "fixations", "words"] | None = None
     """What to model. By default the words that fixations are on, or without fixations, samples."""
-    properties: Annotated[
-        tuple[str, ...], Parameter(consume_multiple=True, show_default=False)
-    ] = ()
-    """Columns of the words table to use besides length and frequency."""
+    properties: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """Further numeric columns of the words to model, with commas between."""
     language: Language = None
 
 

@@ -11,6 +11,18 @@ if TYPE_CHECKING:
 
 Inputs = Annotated[list[Path], Parameter(name="INPUT", help="A study folder, or recorded files.")]
 OutFolder = Annotated[Path, Parameter(help="The folder to write the results to.")]
+OutModel = Annotated[Path, Parameter(help="The model file to write.")]
+Flag = Annotated[bool, Parameter(negative=())]
+Language = Annotated[
+    str | None,
+    Parameter(
+        help="The texts' language, such as en. By default the words' language column, or else a "
+        "guess."
+    ),
+]
+Encoding = Annotated[
+    str | None, Parameter(help="Of text files that are not UTF-8, UTF-16 or cp1252.")
+]
 
 
 @Parameter(name="*", group="Reading the input")
@@ -24,8 +36,7 @@ class Reading:
     """A TOML file of these options. By default, readgaze.toml in the input folder."""
     columns: list[str] | None = None
     """Our names for a table's columns, such as reader=Subject,duration=FixDur."""
-    encoding: str | None = None
-    """Of text files that are not UTF-8, UTF-16 or cp1252."""
+    encoding: Encoding = None
     time_unit: Literal["s", "ms", "us"] | None = None
     """Of a table's times, where its header does not say."""
     onset_message: str | None = None

@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from readgaze.cli.options import Encoding, Language
+
 
 def predict(
-    inputs: Annotated[list[Path], Parameter(name="INPUT")],
+    inputs: Annotated[list[Path], Parameter(name="TEXT")],
     /,
     *,
     out: Path,
@@ -15,11 +17,11 @@ def predict(
     model: Path | None = None,
     reader: str | None = None,
     like: str | None = None,
-    language: str | None = None,
+    language: Language = None,
     line_width: int | None = None,
     position: bool | None = None,
-    split: Literal["file", "paragraph", "line"] = "file",
-    encoding: str | None = None,
+    text_per: Literal["file", "paragraph", "line"] = "file",
+    encoding: Encoding = None,
 ) -> None:
     """Predict how a text will be read, with no eye tracker.
 
@@ -30,11 +32,9 @@ def predict(
         model: A model from `skips train` or `skips adapt`. By default the bundled one.
         reader: One of the model's readers. By default, the group.
         like: The corpus whose readers, font and task to assume: provo, zuco, meco or copco.
-        language: Such as en. By default the words' language column, or else a guess.
         line_width: Set the text in lines of this many characters, and use that position.
         position: Whether to use position on the screen. By default, if the words have one.
-        split: What one text is in a file of plain text.
-        encoding: The files' encoding, such as cp1251.
+        text_per: What one text is in a file of plain text.
     """
     from readgaze.workflows.predict import predict as run
 
@@ -48,7 +48,7 @@ def predict(
         language=language,
         line_width=line_width,
         position=position,
-        split=split,
+        text_per=text_per,
         encoding=encoding,
     )
     print(result.summary())

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, Reading
+from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, OutModel, Reading
 from readgaze.skips.options import LabelOptions, PaperOptions
 
 skips = App(name="skips", help="Which words are skipped, and why (Hara et al. 2012).")
@@ -48,7 +48,7 @@ def train(
     inputs: Inputs,
     /,
     *,
-    out: Annotated[Path, Parameter(help="The model file to write.")],
+    out: OutModel,
     features: Features = None,
     language_model: LanguageModel = None,
     per_reader: Annotated[
@@ -123,13 +123,13 @@ def explain(
     /,
     *,
     reader: Annotated[str | None, Parameter(help="A reader of a --per-reader model.")] = None,
-    top: Annotated[int, Parameter(help="Features to show on each side.")] = 20,
+    heaviest: Annotated[int, Parameter(help="Features to show on each side.")] = 20,
     out: Annotated[Path | None, Parameter(help="A folder for all the weights and a page.")] = None,
 ) -> None:
     """A model's heaviest features (Table 10)."""
     from readgaze.workflows.skips_explain import explain_skips
 
-    print(explain_skips(model, reader=reader, top=top, out=out).summary())
+    print(explain_skips(model, reader=reader, heaviest=heaviest, out=out).summary())
 
 
 @skips.command
@@ -153,7 +153,7 @@ def adapt(
     inputs: Inputs,
     /,
     *,
-    out: Annotated[Path, Parameter(help="The model file to write.")],
+    out: OutModel,
     model: Annotated[Path | None, Parameter(help="By default, the bundled model.")] = None,
     labelling: Labelling = _LABELLING,
     reading: Reading = DEFAULT_READING,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from readgaze.cli.options import DEFAULT_READING, Inputs, OutFolder, Reading
+from readgaze.cli.options import DEFAULT_READING, Inputs, Language, OutFolder, OutModel, Reading
 from readgaze.states.options import FeatureOptions, Protocol, TargetOptions
 
 states = App(name="states", help="A reader's state from gaze: fatigue, comprehension, difficulty.")
@@ -19,7 +19,7 @@ Target = Annotated[
     ),
 ]
 OutTable = Annotated[Path, Parameter(help="The table to write: .csv, .parquet or .xlsx.")]
-_SPREAD_OUT = Parameter(name="*", show_default=False, consume_multiple=True)
+_SPREAD_OUT = Parameter(name="*", show_default=False)
 Targeting = Annotated[TargetOptions, _SPREAD_OUT, Parameter(group="The target")]
 Featuring = Annotated[FeatureOptions, _SPREAD_OUT, Parameter(group="The features")]
 _TARGETING, _FEATURING, _PROTOCOL = TargetOptions(), FeatureOptions(), Protocol()
@@ -50,7 +50,7 @@ def train(
     /,
     *,
     target: Target,
-    out: Annotated[Path, Parameter(help="The model file to write.")],
+    out: OutModel,
     targeting: Targeting = _TARGETING,
     featuring: Featuring = _FEATURING,
     reading: Reading = DEFAULT_READING,
@@ -69,7 +69,7 @@ def predict(
     *,
     model: Annotated[Path, Parameter(help="A file from `states train`.")],
     out: OutTable,
-    language: Annotated[str | None, Parameter(help="Such as en. By default recognised.")] = None,
+    language: Language = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Predict each trial of a study, which needs no column for the target."""

@@ -19,7 +19,7 @@ from readgaze.study.arrays import group_offsets
 from readgaze.study.checks import as_polars, checked
 from readgaze.study.study import Study
 from readgaze.text.conllu import read_conllu
-from readgaze.text.streams import SPLITS, lines_of, text_blocks, text_pieces
+from readgaze.text.streams import TEXT_UNITS, lines_of, text_blocks, text_pieces
 from readgaze.text.tokens import TokenRows, written_words
 
 PART_WORDS = 60_000
@@ -41,26 +41,26 @@ class Texts:
     files: tuple[Path, ...] = ()
 
 
-def open_texts(source: Any, split: str = "file", encoding: str | None = None) -> Texts:
-    check_choice("split", split, SPLITS)
-    texts = _open(source, split, encoding)
-    if split != "file" and texts.kind != PLAIN:
-        raise InputError(f"split is for plain text, and the input is {texts.kind}. Drop it.")
+def open_texts(source: Any, text_per: str = "file", encoding: str | None = None) -> Texts:
+    check_choice("text_per", text_per, TEXT_UNITS)
+    texts = _open(source, text_per, encoding)
+    if text_per != "file" and texts.kind != PLAIN:
+        raise InputError(f"text_per is for plain text, and the input is {texts.kind}. Drop it.")
     return texts
 
 
-def _open(source: Any, split: str, encoding: str | None) -> Texts:
+def _open(source: Any, text_per: str, encoding: str | None) -> Texts:
     if isinstance(source, Study):
         words = source.table("words", needed_for="prediction")
         return Texts(TABLE, _table_parts(words), source.sources)
     if isinstance(source, pl.DataFrame) or hasattr(source, "iterrows"):
         return Texts(TABLE, _table_parts(_words_table(as_polars(source, "words"))))
     if _is_path(source):
-        return _open_files([Path(source)], split, encoding)
+        return _open_files([Path(source)], text_per, encoding)
     if isinstance(source, str):
         if re.fullmatch(r"\w[\w -]{0,60}", source) and Path(source).exists():
             warn(f"{source!r} is scored as text. For the file or folder, write './{source}'.")
-        return Texts(PLAIN, _plain_parts([("text", [source])], split))
+        return Texts(PLAIN, _plain_parts([("text", [source])], text_per))
     if isinstance(source, bytes | set) or not isinstance(source, Iterable):
         raise InputError(
             f"Cannot predict for {type(source).__name__}. "
@@ -68,14 +68,14 @@ def _open(source: Any, split: str, encoding: str | None) -> Texts:
         )
     if isinstance(source, Sized) and len(source) and not isinstance(source, Mapping):
         if isinstance(source, list | tuple) and all(map(_is_path, source)):
-            return _open_files([Path(item) for item in source], split, encoding)
+            return _open_files([Path(item) for item in source], text_per, encoding)
         if all(isinstance(item, str) and len(item.split(maxsplit=1)) <= 1 for item in source):
             return Texts(TOKENS, _token_parts([("text", source)]))
     named = _named(source)
     first = list(islice(named, 1))
     if first and not isinstance(first[0][1], str):
         return Texts(TOKENS, _token_parts(chain(first, named)))
-    return Texts(PLAIN, _plain_parts(_strings(chain(first, named)), split))
+    return Texts(PLAIN, _plain_parts(_strings(chain(first, named)), text_per))
 
 
 def _is_path(source: object) -> bool:
@@ -109,7 +109,7 @@ def _strings(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, list[str]]
         yield name, [text]
 
 
-def _open_files(paths: list[Path], split: str, encoding: str | None) -> Texts:
+def _open_files(paths: list[Path], text_per: str, encoding: str | None) -> Texts:
     files = list(dict.fromkeys(file for path in paths for file in _files_in(path)))
     kinds = {_kind(file): file for file in files}
     if len(kinds) > 1:
@@ -130,7 +130,9 @@ def _open_files(paths: list[Path], split: str, encoding: str | None) -> Texts:
     elif CONLLU in kinds:
         parts = _conllu_parts(names, encoding)
     else:
-        parts = _plain_parts(((n, text_blocks(file, encoding)) for n, file in names.items()), split)
+        parts = _plain_parts(
+            ((n, text_blocks(file, encoding)) for n, file in names.items()), text_per
+        )
     # A study's other tables are inputs too, which no output may replace.
     beside = [file for path in paths if path.is_dir() for file in path.iterdir() if _is_table(file)]
     return Texts(next(iter(kinds)), parts, (*files, *(beside if TABLE in kinds else ())))
@@ -167,9 +169,11 @@ def _kind(file: Path) -> str:
     return CONLLU if _suffix(file) in _CONLLU_SUFFIXES else PLAIN
 
 
-def _plain_parts(texts: Iterable[tuple[str, Iterable[str]]], split: str) -> Iterator[pl.DataFrame]:
+def _plain_parts(
+    texts: Iterable[tuple[str, Iterable[str]]], text_per: str
+) -> Iterator[pl.DataFrame]:
     pieces = chain.from_iterable(
-        text_pieces(name, blocks, split, PART_CHARACTERS) for name, blocks in texts
+        text_pieces(name, blocks, text_per, PART_CHARACTERS) for name, blocks in texts
     )
     schema = {"text": pl.String, "offset": pl.Int64, "content": pl.String}
     last: dict[str, Any] = {"text": None, "word_index": 0, "paragraph": 0}

@@ -25,8 +25,8 @@ class PaperOptions:
     """Use only some of WORD,POS,3G-F,3G-B,L-POIS,L-PROB,L-RECI,LF,SC, with commas between."""
     products: Sequence[str] | None = None
     """Products of two categorical types to add, such as 'WORD*LF', or all."""
-    word_features: Sequence[str] | None = None
-    """Columns of the words table to add as features."""
+    properties: Sequence[str] | None = None
+    """Further columns of the words to model, with commas between."""
     l1: float | None = None
     """The L1 coefficient. By default it is chosen on validation texts."""
     l2: float | None = None
@@ -41,7 +41,7 @@ class PaperOptions:
     """The most Newton steps in one fit."""
 
     def __post_init__(self) -> None:
-        for name in ("types", "products", "word_features"):
+        for name in ("types", "products", "properties"):
             if (given := getattr(self, name)) is not None:
                 object.__setattr__(self, name, listed_names(given))
         check_choice("penalty", self.penalty or "l1", ("l1", "l2"))

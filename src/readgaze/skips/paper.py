@@ -159,7 +159,7 @@ def _with_indicators(fit: crf.Fit, columns: np.ndarray) -> crf.Fit:
 def _asked_types(options: PaperOptions, columns: Sequence[str]) -> list[str]:
     for kind in options.types or ():
         check_choice("A feature type", kind, PAPER_TYPES)
-    for column in options.word_features or ():
+    for column in options.properties or ():
         if column not in columns:
             raise InputError(
                 f"The words table has no column {column!r}. Its columns are {', '.join(columns)}."
@@ -167,6 +167,6 @@ def _asked_types(options: PaperOptions, columns: Sequence[str]) -> list[str]:
         if column in (*PAPER_TYPES, SENTENCE) or PRODUCT in column:
             raise InputError(f"{column!r} looks like one of the paper's types. Rename the column.")
     paper = [kind for kind in PAPER_TYPES if options.types is None or kind in options.types]
-    if not paper and not options.word_features:
+    if not paper and not options.properties:
         raise InputError("There are no features. Name a type or a column.")
-    return [*paper, *(options.word_features or ())]
+    return [*paper, *(options.properties or ())]

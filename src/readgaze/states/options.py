@@ -17,7 +17,7 @@ class FeatureOptions:
     block: int | None = None
     """Take each run of this many trials together."""
     properties: Sequence[str] = ()
-    """Numeric columns of the words to model, besides length, frequency and surprisal."""
+    """Further numeric columns of the words to model, with commas between."""
     language: str | None = None
     """The texts' language, such as en. By default the words' language column, or else a guess."""
 

@@ -11,7 +11,7 @@ from readgaze.errors import InputError
 from readgaze.formats.files import Blocks, read_text, text_encoding
 from readgaze.text.layout import PARAGRAPH_BREAK
 
-SPLITS = ("file", "paragraph", "line")
+TEXT_UNITS = ("file", "paragraph", "line")
 STREAMED_FROM_BYTES = 4_000_000
 _LINE_BREAK, _SPACE = re.compile(r"\n"), re.compile(r"\s")
 
@@ -52,13 +52,13 @@ def lines_of(blocks: Iterable[str]) -> Iterator[str]:
 
 
 def text_pieces(
-    name: str, blocks: Iterable[str], split: str, size: int
+    name: str, blocks: Iterable[str], text_per: str, size: int
 ) -> Iterator[tuple[str, int, str]]:
     """Each piece's text, offset and content of up to `size` characters.
 
-    The text is `name`, or with another `split` than "file", name-1, name-2 and so on.
+    The text is `name`, or unless `text_per` is "file", name-1, name-2 and so on.
     """
-    separator = {"paragraph": PARAGRAPH_BREAK, "line": _LINE_BREAK}.get(split)
+    separator = {"paragraph": PARAGRAPH_BREAK, "line": _LINE_BREAK}.get(text_per)
     offset, number, begun = 0, 1, False
     for piece in _cut(blocks, size):
         if separator is None:
@@ -72,7 +72,7 @@ def text_pieces(
                     yield f"{name}-{number}", offset + start, content
                 if found:
                     # Lines keep their numbers in the file, so empty ones count.
-                    number += begun or split == "line"
+                    number += begun or text_per == "line"
                     start, begun = found.end(), False
         offset += len(piece)
 

@@ -120,7 +120,7 @@ def predict(
     language: str | None = None,
     line_width: int | None = None,
     position: bool | None = None,
-    split: str = "file",
+    text_per: str = "file",
     encoding: str | None = None,
 ) -> Predictions:
     """Predict which words will be skipped, and how long the others will be looked at.
@@ -137,11 +137,11 @@ def predict(
         language: Such as "en". By default the table's language column, or else recognised.
         line_width: Set the text in lines of this many characters, and use that position.
         position: False ignores word boxes. True takes each text as one screen even without them.
-        split: For plain text, what one text is: the "file", a "paragraph" or a "line".
+        text_per: For plain text, what one text is: the "file", a "paragraph" or a "line".
         encoding: Of the files.
     """
     outputs = _checked_outputs(out, texts_out)
-    texts = sources.open_texts(source, split, encoding)
+    texts = sources.open_texts(source, text_per, encoding)
     scorer = Scorer(
         bundled_model() if model is None else as_model(model),
         texts.kind,

@@ -48,7 +48,7 @@ def chosen_features(features: str | None, options: PaperOptions, language_model:
     given = {
         name for name, value in asdict(options).items() if value != getattr(PaperOptions, name)
     }
-    of_the_crf = sorted(f"--{name.replace('_', '-')}" for name in given - {"word_features"})
+    of_the_crf = sorted(f"--{name.replace('_', '-')}" for name in given - {"properties"})
     features = features or ("paper" if of_the_crf else "best")
     check_choice("features", features, ("best", "paper"))
     if features == "best" and of_the_crf:
@@ -59,7 +59,7 @@ def chosen_features(features: str | None, options: PaperOptions, language_model:
 
 
 def corpus_of(readings: Readings, options: PaperOptions, language_model: str | None) -> Corpus:
-    columns = list(options.word_features or ())
+    columns = list(options.properties or ())
     return Corpus.of(readings, Extras.of(readings.words, columns, language_model))
 
 

@@ -30,12 +30,12 @@ class SkipExplanation:
     weights: pl.DataFrame
     """Every feature that has a weight, heaviest first: feature, type, weight, favours."""
     transitions: pl.DataFrame
-    top: int
+    count: int
     about: str
     legend: str
 
     def heaviest(self, favours: str) -> pl.DataFrame:
-        return self.weights.filter(favours=favours).head(self.top).select("feature", "weight")
+        return self.weights.filter(favours=favours).head(self.count).select("feature", "weight")
 
     def summary(self) -> str:
         lines = [self.about]
@@ -59,11 +59,11 @@ def explain_skips(
     model: PaperModel | ReadingModel | str | Path,
     *,
     reader: str | None = None,
-    top: int = 20,
+    heaviest: int = 20,
     out: str | Path | None = None,
 ) -> SkipExplanation:
     """Table 10 of Hara et al. (2012): the heaviest features of the merged model, or a reader's."""
-    check_whole("top", top)
+    check_whole("heaviest", heaviest)
     destination = Destination(
         out, "skips explain", [model] if isinstance(model, str | Path) else []
     )
@@ -75,8 +75,8 @@ def explain_skips(
         weights, transitions, legend = model.weights(), model.chain.table(), _NETWORK_LEGEND
     else:
         raise InputError("Only a model trained with --features paper has weights for each reader.")
-    result = SkipExplanation(weights, transitions, top, about, legend)
+    result = SkipExplanation(weights, transitions, heaviest, about, legend)
     tables = {"table10_weights": result.weights, "transitions": result.transitions}
-    settings = {"reader": reader, "top": top}
+    settings = {"reader": reader, "heaviest": heaviest}
     destination.write(tables, "Why words are skipped", result.sections, settings)
     return result
