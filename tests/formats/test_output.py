@@ -185,3 +185,13 @@ def test_an_output_under_a_file_is_refused_before_the_work(tmp_path):
         check_output_folder(tmp_path / "notes/a/results", command="analyze", inputs=())
     with pytest.raises(InputError, match="not a folder that you can write to"):
         check_output_file(tmp_path / "notes/model")
+
+
+def test_the_record_of_a_run_does_not_name_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "jane"))
+    given = tmp_path / "jane" / "gaze.csv"
+    with output_folder(tmp_path / "out", command="analyze", inputs=[given], settings={"a": given}):
+        pass
+    run = json.loads((tmp_path / "out/run.json").read_text(encoding="utf-8"))
+    assert run["inputs"] == [run["settings"]["a"]] == ["~/gaze.csv"]

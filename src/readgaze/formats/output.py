@@ -68,12 +68,18 @@ def output_folder(
             "settings": dict(settings or {}),
             "outputs": outputs,
         }
-        (new / RUN_FILE).write_text(json.dumps(run, indent=2, default=str) + "\n", encoding="utf-8")
+        (new / RUN_FILE).write_text(_as_shareable_json(run), encoding="utf-8")
         if out.exists():
             _refuse_strangers(out, [*outputs, RUN_FILE], earlier, inputs)
             _swap_files(out, earlier, staging, [*outputs, RUN_FILE])
         else:
             new.rename(out)
+
+
+def _as_shareable_json(run: Mapping[str, Any]) -> str:
+    """With ~ for the home folder, whose path names the user."""
+    home = json.dumps(f"{Path.home()}{os.sep}").removesuffix('"')
+    return json.dumps(run, indent=2, default=str).replace(home, '"~/') + "\n"
 
 
 def check_output_folder(
