@@ -1,6 +1,5 @@
 """Time and memory of one run of a program."""
 
-import subprocess
 import sys
 import time
 from contextlib import suppress
