@@ -73,8 +73,9 @@ def test_matches_enumeration(seed, entries, monkeypatch):
                 pairs[path[t - 1][0], word] += probability / total
 
     lattice, sums = Lattice(chain, 100.0, len(points)), np.zeros((4, 7))
-    lattice.expect(points, states, sums)
-    assert lattice.log_likelihood == pytest.approx(np.log(total), rel=1e-12)
+    whole, reach = np.array([[0, len(points)]]), np.array([100.0])
+    log_likelihood, _ = lattice.expect(points, whole, states[None], reach, sums[None])
+    assert log_likelihood == pytest.approx(np.log(total), rel=1e-12)
     assert lattice.first == pytest.approx(posterior[0])
     assert lattice.take_transitions() == pytest.approx(pairs)
     assert sums[:, 0] == pytest.approx(looks)

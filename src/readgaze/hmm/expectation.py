@@ -72,24 +72,22 @@ class Inference:
         if self.seen.word is not None:
             return self._count(trials, chain, self.seen.word)
         size, states = len(chain.start), self._states(trials, chain)
-        lengths = self.seen.offsets[trials + 1] - self.seen.offsets[trials]
+        points, spans = self.seen.points, self.seen.offsets[trials[:, None] + (0, 1)]
+        lengths = spans[:, 1] - spans[:, 0]
         lattice = Lattice(chain, _FIRST_REACH, lengths.max())
         while True:
-            last, sums = np.zeros(size), np.zeros((len(trials), size + 1, SUMS))
-            errors, log_likelihood = np.empty(len(trials)), 0.0
-            for index, trial in enumerate(trials):
-                points = self.seen.points[self.seen.steps(trial)]
-                lattice.reach = self._reach[trial]
-                errors[index] = lattice.expect(points, states[index], sums[index])
-                log_likelihood += lattice.log_likelihood
-                last += lattice.last
-                if chain.log_duration is not None:
-                    log_likelihood += np.isfinite(points[:, 2]).sum() * _constant(chain)
+            sums = np.zeros((len(trials), size + 1, SUMS))
+            log_likelihood, errors = lattice.expect(
+                points, spans, states, self._reach[trials], sums
+            )
             if self._accurate(trials, errors / (ERROR_PER_STEP * lengths)):
                 break
             lattice.clear()
-        pairs, first = lattice.take_transitions(), lattice.first
-        return Expected(trials, self.seen.text[trials[0]], log_likelihood, pairs, first, last, sums)
+        if chain.log_duration is not None:
+            timed = sum(np.isfinite(points[begin:end, 2]).sum() for begin, end in spans)
+            log_likelihood += timed * _constant(chain)
+        pairs, ends = lattice.take_transitions(), (lattice.first, lattice.last)
+        return Expected(trials, self.seen.text[trials[0]], log_likelihood, pairs, *ends, sums)
 
     def _accurate(self, trials: Ints, excess: Floats) -> bool:
         """Judge the errors against their limits, and set each trial's reach for next time."""

@@ -1,8 +1,4 @@
-"""Inference for one sequence, in memory that does not grow with its length.
-
-The forward pass keeps only the distribution at the start of each block, and the backward pass
-computes each block again from there.
-"""
+"""Inference for sequences under one chain, in memory that does not grow with their length."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -11,12 +7,12 @@ import numpy as np
 
 from readgaze.hmm.family import Chain
 from readgaze.kernels import lattice as kernels
+from readgaze.kernels.sequences import expect_sequences, fill_blocks
 from readgaze.study.arrays import Floats, Ints
 
 LEAST_PROBABILITY = 1e-100
 """No transition or start may be less likely, so that every sequence stays possible."""
 ENTRIES = 1 << 19
-_NO_POSTERIOR = np.empty((0, 0))
 
 
 @cache
@@ -42,54 +38,47 @@ class Lattice:
         self.clear()
         entries = max(min(ENTRIES, (steps + 3) * len(start)), 3 * len(start) + 1)
         steps = max(min(steps, ENTRIES // 4), 1)
-        self._arrays = (
+        self._model = start, self.transitions, self._band
+        self._memory = (
             np.empty(steps + 2, np.int64),
             np.empty(entries, np.uint32),
             np.empty((3, entries)),
+            np.empty((steps, 2)),
         )
-        self._scales = np.empty((steps, 2))
-        self.log_likelihood = 0.0
-        self.last = start
-        """The distribution after the last point."""
 
     def _blocks_backwards(self, points: Floats, states: Floats, best_only: bool) -> Iterator[slice]:
         """Run forward, then yield the blocks last to first, each while it is in the lattice."""
-
-        def fill(begin: int, before: Floats) -> tuple[int, float]:
-            return kernels.forward(
-                *(points[begin:], states, self.transitions, self._band, before, begin == 0),
-                *(self.reach, best_only, *self._arrays, self._scales),
-            )
-
-        ends, word, values = self._arrays
-        blocks, begin = [], 0
-        self.log_likelihood, self.last = 0.0, self.start
-        while begin < len(points):
-            steps, gained = fill(begin, self.last)
-            blocks.append((slice(begin, begin + steps), self.last))
-            entries = slice(ends[steps], ends[steps + 1])
-            self.last = np.zeros(len(self.start))
-            self.last[word[entries]] = values[kernels.ALPHA, entries]
-            self.log_likelihood += gained
-            begin += steps
-        for block, before in reversed(blocks):
+        settings = self.reach, best_only
+        edges, at_edges, _ = fill_blocks(points, states, self._model, *settings, self._memory)
+        self.last = at_edges[-1]
+        for number in reversed(range(len(edges) - 1)):
+            block = slice(edges[number], edges[number + 1])
             if block.stop < len(points):
-                fill(block.start, before)
+                kernels.forward(
+                    *(points[block], states, self.transitions, self._band, at_edges[number]),
+                    *(number == 0, *settings, *self._memory),
+                )
             yield block
 
     def clear(self) -> None:
         """Forget what `expect` has added up."""
         self._pairs, self._band_pairs = np.zeros(self.transitions.shape), np.zeros(self._band.shape)
-        self.first = np.zeros(len(self.start))
-        """The posterior of the first word, summed over sequences."""
+        self.first, self.last = np.zeros((2, len(self.start)))
+        """The posteriors of the first and the last word, summed over sequences."""
 
-    def expect(self, points: Floats, states: Floats, sums: Floats) -> float:
-        """The E step of one more sequence. Returns a bound on its log-likelihood's error."""
-        beta = np.ones(len(self.start) + 1)
-        return sum(
-            self._backward(points, states, block, beta, sums, _NO_POSTERIOR)
-            for block in self._blocks_backwards(points, states, False)
+    def expect(
+        self, points: Floats, spans: Ints, states: Floats, reaches: Floats, sums: Floats
+    ) -> tuple[float, Floats]:
+        """The E step of the sequences at `spans`, each with its own states, reach and sums.
+
+        Returns their log-likelihood, and a bound on each one's share of its error.
+        """
+        errors, counts = np.zeros(len(spans)), (self._pairs, self._band_pairs, self.first)
+        outputs = counts, self.last, sums, errors
+        total = expect_sequences(
+            points, spans, states, self._model, reaches, self._memory, *outputs
         )
+        return total, errors
 
     def take_transitions(self) -> Floats:
         """The expected transitions of all sequences. With `Chain.far`, only a row's total of far
@@ -110,17 +99,12 @@ class Lattice:
         beta, sums = np.ones(size + 1), np.zeros((size + 1, kernels.SUMS))
         for block in self._blocks_backwards(points, states, False):
             posterior = np.zeros((block.stop - block.start, size))
-            self._backward(points, states, block, beta, sums, posterior)
+            kernels.backward(
+                *(points[block], states, self.transitions, self._band, beta, block.start == 0),
+                *self._memory,
+                *(self._pairs, self._band_pairs, self.first, sums, posterior),
+            )
             yield block, posterior
-
-    def _backward(
-        self, points: Floats, states: Floats, block: slice, beta: Floats, *outputs: Floats
-    ) -> float:
-        return kernels.backward(
-            *(points[block], states, self.transitions, self._band, beta, block.start == 0),
-            *self._arrays,
-            *(self._scales, self._pairs, self._band_pairs, self.first, *outputs),
-        )
 
     def best_path(self, points: Floats, states: Floats) -> Ints:
         """The Viterbi path, with −1 where the gaze is away from the text."""
@@ -128,5 +112,5 @@ class Lattice:
         for block in self._blocks_backwards(points, states, True):
             if block.stop == len(points):
                 current = int(self.last.argmax())
-            current = kernels.trace_back(self.transitions, current, *self._arrays, path[block])
+            current = kernels.trace_back(self.transitions, current, *self._memory[:3], path[block])
         return path

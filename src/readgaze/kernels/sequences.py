@@ -1,0 +1,81 @@
+"""Whole sequences through the lattice of `kernels.lattice`, a block of steps at a time.
+
+The forward pass keeps only the distribution before each block, and the backward pass computes each
+block again from there, so memory does not grow with a sequence's length.
+"""
+
+import numpy as np
+
+from readgaze.kernels.compile import kernel
+from readgaze.kernels.lattice import ALPHA, Floats, Ints, Words, backward, forward
+
+Model = tuple[Floats, Floats, Floats]
+"""The start distribution, the transitions and the band."""
+Memory = tuple[Ints, Words, Floats, Floats]
+"""The lattice's ends, words, values and scales."""
+
+
+@kernel
+def fill_blocks(
+    points: Floats, states: Floats, model: Model, reach: float, best_only: bool, memory: Memory
+) -> tuple[list[int], list[Floats], float]:
+    """The blocks' edges, the distribution at each edge, and the log-likelihood.
+
+    The last block is left in the lattice.
+    """
+    start, transitions, band = model
+    ends, word, values, _ = memory
+    edges, distributions, log_likelihood = [0], [start], 0.0
+    while edges[-1] < len(points):
+        begin, before = edges[-1], distributions[-1]
+        steps, gained = forward(
+            points[begin:], states, transitions, band, before, begin == 0, reach, best_only, *memory
+        )
+        after = np.zeros(len(start))
+        for entry in range(ends[steps], ends[steps + 1]):
+            after[word[entry]] = values[ALPHA, entry]
+        edges.append(begin + steps)
+        distributions.append(after)
+        log_likelihood += gained
+    return edges, distributions, log_likelihood
+
+
+@kernel
+def expect_sequences(
+    points: Floats,
+    spans: Ints,
+    states: Floats,
+    model: Model,
+    reaches: Floats,
+    memory: Memory,
+    counts: tuple[Floats, Floats, Floats],
+    last: Floats,
+    sums: Floats,
+    errors: Floats,
+) -> float:
+    """The E step of each sequence points[spans[n, 0]:spans[n, 1]]; returns their log-likelihood.
+
+    Adds to `counts` (the pairs, band pairs and first words of `backward`), to the distribution of
+    `last` words, and to each sequence's `sums` and bound on its error.
+    """
+    start, transitions, band = model
+    ends, word, values, scales = memory
+    pairs, band_pairs, first = counts
+    no_posterior, best_only, total = np.empty((0, 0)), np.bool_(False), 0.0
+    for n in range(len(spans)):
+        own, state, reach = points[spans[n, 0] : spans[n, 1]], states[n], reaches[n]
+        edges, at_edges, log_likelihood = fill_blocks(own, state, model, reach, best_only, memory)
+        total += log_likelihood
+        for j in range(len(start)):
+            last[j] += at_edges[-1][j]
+        beta = np.ones(len(start) + 1)
+        for block in range(len(edges) - 2, -1, -1):
+            steps, opening = own[edges[block] : edges[block + 1]], block == 0
+            if block < len(edges) - 2:
+                before = at_edges[block]
+                forward(steps, state, transitions, band, before, opening, reach, best_only, *memory)
+            errors[n] += backward(
+                steps, state, transitions, band, beta, opening, ends, word, values, scales,
+                pairs, band_pairs, first, sums[n], no_posterior,
+            )  # fmt: skip
+    return total
