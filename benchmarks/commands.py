@@ -1,6 +1,6 @@
 """Every command and its Python function, on simulated inputs of three sizes.
 
-    python benchmarks/commands.py [--sizes small usual large] [--only analyze] [--limit SECONDS]
+    python benchmarks/commands.py [--sizes small usual large] [--only analyze] [--no-functions]
 
 Each runs in a process of its own. A command's time includes start-up and writing; a function's
 includes reading, but neither importing it nor writing.
@@ -46,6 +46,8 @@ def make_inputs(folder, readers, words, sampled_readers, corpus_words):
     fixations = simulate(out=folder / "raw", readers=readers, drift=20).fixations
     tracker = {"record": "samples", "noise": 1, "loss": 0.02}
     samples = simulate(out=folder / "samples", readers=sampled_readers, **tracker).samples
+    # Two dozen true parameters a reader would make the tables far wider than a real study's.
+    (folder / "raw/readers.csv").unlink()
     readgaze.analyze(folder / "raw", out=folder / "study")
     return f"{len(fixations):,} fixations, {len(samples):,} samples, {corpus_words:,} words"
 
@@ -89,7 +91,7 @@ def jobs(folder, readers):
     ]
 
 
-def timed(job, folder, limit):
+def timed(job, folder, limit, with_function):
     command, variant, function, source, options, out = job
     arguments = [] if source is None else [source]
     flags = [part for name, value in options.items() for part in (f"--{name}", value)]
@@ -102,6 +104,8 @@ def timed(job, folder, limit):
         seconds, memory, _ = run_python(
             "-m", "readgaze", *command.split(), *arguments, *flags, "--out", out, limit=limit
         )
+        if not with_function:
+            return f"{seconds:.1f} s, {memory / 1000:.1f} GB"
         _, own_memory, printed = run_python("-c", call, limit=limit)
     except TimeoutError as error:
         return str(error)
@@ -115,6 +119,7 @@ def main():
     parser.add_argument("--sizes", nargs="+", default=list(SIZES), choices=list(SIZES))
     parser.add_argument("--only", nargs="+", default=[""], help="how the commands' names start")
     parser.add_argument("--limit", type=float, default=600, help="seconds for one run")
+    parser.add_argument("--no-functions", action="store_true", help="time the commands alone")
     chosen = parser.parse_args()
     print(hardware(), "\n")
     seconds = min(run_python("-m", "readgaze", "--help")[0] for _ in range(5))
@@ -126,7 +131,9 @@ def main():
             for job in jobs(Path(name), SIZES[size][0]):
                 if job[0].startswith(tuple(chosen.only)):
                     label = f"`{job[0]}`" + (f", {job[1]}" if job[1] else "")
-                    rows.setdefault(label, []).append(timed(job, Path(name), chosen.limit))
+                    rows.setdefault(label, []).append(
+                        timed(job, Path(name), chosen.limit, not chosen.no_functions)
+                    )
                     print(f"  {label}: {rows[label][-1]}", flush=True)
     print()
     print_table(

@@ -119,7 +119,8 @@ def _parse(
 ) -> pl.DataFrame:
     names = separator.join(f"c{index}" for index in range(width))
     return pl.read_csv(
-        f"{names}\n{body}".encode(),
+        # Joined as bytes: one emoji makes a string four bytes a character.
+        f"{names}\n".encode() + body.encode(),
         separator=separator,
         quote_char=quote,
         infer_schema=False,
