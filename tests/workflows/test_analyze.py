@@ -162,3 +162,14 @@ def test_regions_are_refused_where_the_words_were_numbered_anew(study, folder):
     regions = pl.DataFrame({"text": "bees", "region": "verb", "first_word": 3, "last_word": 4})
     with pytest.raises(readgaze.InputError, match="could count either way"):
         readgaze.analyze(folder, regions=regions)
+
+
+def test_a_regions_file_may_be_spelled_as_people_type_it(study, tmp_path):
+    file, measured = tmp_path / "regions.csv", study.replace(trials=None)
+    file.write_text("TEXT;Region;First Word;last word\nbees;critical;3;5\n", encoding="utf-8")
+    regions = readgaze.analyze(measured, regions=file).region_measures
+    assert regions["words"].to_list() == ["that has found"] * 2
+    for row, fault in (("wasps;a;3;5", "a text that the study lacks"), ("bees;a;;5", "empty cell")):
+        file.write_text(f"text;region;first_word;last_word\n{row}\n", encoding="utf-8")
+        with pytest.raises(readgaze.InputError, match=fault):
+            readgaze.analyze(measured, regions=file)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from readgaze.errors import InputError
+from readgaze.formats.sheets import simplified
 from readgaze.measures.passes import line_positions
 from readgaze.measures.words import Definitions, word_measures
 from readgaze.study.checks import cast_column, require_columns
@@ -30,6 +31,10 @@ def region_measures(
 
 
 def _spans(regions: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    spelled = {simplified(name): name for name in regions.columns}
+    ours = (*_REGION_KEYS, "word_index", "first_word", "last_word")
+    absent = [name for name in ours if name not in regions.columns and simplified(name) in spelled]
+    regions = regions.rename({spelled[simplified(name)]: name for name in absent})
     by_word = "word_index" in regions.columns
     ends = ["word_index"] if by_word else ["first_word", "last_word"]
     require_columns(regions, "regions", [*_REGION_KEYS, *ends])
@@ -40,6 +45,8 @@ def _spans(regions: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     regions = regions.drop_nulls("region").unique(maintain_order=True)
     if regions.is_empty():
         raise InputError("The regions table names no region.")
+    _refuse(regions.filter(pl.any_horizontal(pl.all().is_null())), "has an empty cell")
+    _refuse(regions.join(words, on="text", how="anti"), "names a text that the study lacks")
     spans = regions
     if by_word:
         index = pl.col("word_index")
