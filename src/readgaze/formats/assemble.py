@@ -253,6 +253,6 @@ def _lacks(study: Study) -> list[str]:
         if flat:
             found.append(
                 f"{flat} trials have a text of several lines, but no vertical position: y never "
-                "changes, as after a horizontal calibration. Their lines are a guess."
+                "changes, as after a horizontal calibration. Their lines come from return sweeps."
             )
     return found

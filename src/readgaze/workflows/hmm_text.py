@@ -207,8 +207,8 @@ def _about_fit(fit: TextFit, texts: pl.DataFrame) -> str:
         return f"{sentence}, by the paper's model."
     strength = fit.prior.strength
     return (
-        f"{sentence}. The parametric model counts as {strength.stay:.3g} visits to a word for "
-        f"staying on it, and as {strength.moves:.3g} for where the eyes go next."
+        f"{sentence}. The parametric model counts as {strength.stay:,.1f} visits to a word for "
+        f"staying on it, and as {strength.moves:,.1f} for where the eyes go next."
     )
 
 
