@@ -61,7 +61,8 @@ def expect_sequences(
     start, transitions, band = model
     ends, word, values, scales = memory
     pairs, band_pairs, first = counts
-    no_posterior, best_only, total = np.empty((0, 0)), np.bool_(False), 0.0
+    # A literal False would make Numba compile the kernels that take it a second time.
+    no_posterior, best_only, total = np.empty((0, 0)), bool(0), 0.0
     for n in range(len(spans)):
         own, state, reach = points[spans[n, 0] : spans[n, 1]], states[n], reaches[n]
         edges, at_edges, log_likelihood = fill_blocks(own, state, model, reach, best_only, memory)
