@@ -54,10 +54,9 @@ class Lattice:
         for number in reversed(range(len(edges) - 1)):
             block = slice(edges[number], edges[number + 1])
             if block.stop < len(points):
-                chain = self.transitions, self._band, at_edges[number]
-                kernels.forward(
-                    points[block], states, *chain, number == 0, *settings, *self._memory
-                )
+                given = points[block], states, self.transitions, self._band, at_edges[number]
+                arguments = (*given, number == 0, *settings, *self._memory)
+                kernels.forward(*arguments)
             yield block
 
     def clear(self) -> None:
