@@ -13,7 +13,8 @@ from readgaze.models.hmm.family import Family, property_values
 from readgaze.text import trigrams
 
 STORED = Path(__file__).parents[2] / "stored"
-EXPECTED = pl.read_csv(STORED / "predictions-1.csv").partition_by("model", "language", as_dict=True)
+PREDICTIONS = pl.concat(map(pl.read_csv, sorted(STORED.glob("predictions-*.csv"))))
+EXPECTED = PREDICTIONS.partition_by("model", "language", as_dict=True)
 
 pytestmark = pytest.mark.filterwarnings("ignore::readgaze.ReadgazeWarning")
 
@@ -28,6 +29,19 @@ def test_predictions_stay_the_same_even_if_saved_again(name, language, tmp_path)
             " ".join(expected["word"]), model=model, reader=expected["reader"][0], language=language
         )
         assert_frame_equal(found.words[scores.columns], scores, rel_tol=4e-4, abs_tol=1.1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "reader", "skipped"),
+    [
+        ("reading-2", None, [0.4591, 0.2511, 0.2596, 0.0448, 0.3991, 0.1106]),
+        ("reading-adapted-2", "new", [0.5067, 0.4859, 0.7776, 0.0778, 0.681, 0.0461]),
+    ],
+)
+def test_a_network_of_version_2_keeps_its_predictions_in_lines(name, reader, skipped):
+    text, model = "She saw the hippopotamus at last.", STORED / f"{name}.model"
+    found = readgaze.predict(text, model=model, reader=reader, language="en", line_width=18)
+    assert found.words["p_skipped"].to_list() == pytest.approx(skipped, abs=1.1e-4)
 
 
 def test_a_model_of_version_2_keeps_its_trigrams():

@@ -61,6 +61,22 @@ def test_a_stored_model_still_predicts(newcomers):
     assert predictions["p_slow"][::11].to_list() == pytest.approx(as_released, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("name", "column", "expected"),
+    [
+        ("states-2", "p_slow", [0.320484, 0.0598023, 0.0667848, 0.868459]),
+        ("states-texts-2", "prediction", [9316.67, 17587.5, 12900.8, 16544.3]),
+    ],
+)
+def test_models_of_version_2_keep_their_predictions(make_study, name, column, expected, tmp_path):
+    study = make_study(3, 4, seed=7, words=12, slower=lambda reader, *_: 0.2 * reader)
+    stored = STORED.with_name(f"{name}.model")
+    readgaze.load_model(stored).save(tmp_path / "again")
+    for model in (stored, tmp_path / "again"):
+        predictions = readgaze.predict_states(study, model=model)
+        assert predictions[column][::3].to_list() == pytest.approx(expected, rel=1e-4)
+
+
 def test_a_stored_model_keeps_its_rate_of_regressions(newcomers, tmp_path):
     model = readgaze.load_model(STORED)
     assert "regressive_saccade_rate" in model.norms.names
