@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from readgaze.core.schema import TRIAL_KEYS
+from readgaze.core.schema import NUMBER, TRIAL_KEYS
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+_ROW = "row number"
 
 
 def group_offsets(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:
@@ -25,28 +27,86 @@ def group_offsets(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:
     return np.flatnonzero(edges)
 
 
+def first_rows(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:
+    """For each row, the first that has its keys. A run of equal keys is looked at once."""
+    offsets = group_offsets(frame, keys)
+    starts = offsets[:-1]
+    heads = frame[list(keys)][starts]
+    # Hashes are much quicker to count than rows.
+    if len(np.unique(heads.hash_rows().to_numpy())) < heads.height:
+        heads = heads.hstack([pl.Series(_ROW, starts)])
+        starts = heads.select(pl.first(_ROW).over(keys)).to_series().to_numpy()
+    return np.repeat(starts, np.diff(offsets))
+
+
+def rows_in(frame: pl.DataFrame, table: pl.DataFrame, keys: Sequence[str]) -> Ints:
+    """For each row of `frame`, the one row of `table` that has its keys, or -1."""
+    offsets, keys = group_offsets(frame, keys), list(keys)
+    heads, rows = frame[keys][offsets[:-1]], np.arange(table.height)
+    if not heads.equals(table[keys]):
+        numbered = table[keys].hstack([pl.Series(_ROW, rows)])
+        found = heads.join(numbered, on=keys, how="left", maintain_order="left")
+        rows = found[_ROW].fill_null(-1).to_numpy()
+    return np.repeat(rows, np.diff(offsets))
+
+
 def by_first_appearance(frame: pl.DataFrame, key: str, *then: str) -> pl.DataFrame:
     """The rows of each value of `key` together, in the order in which the values first come."""
-    first = frame.select(key).with_row_index().select(pl.min("index").over(key)).to_series()
-    return frame.sort(first, *then, maintain_order=True)
+    first = pl.Series(first_rows(frame, [key]))
+    return frame.sort(first, *then, maintain_order=True) if then or not first.is_sorted() else frame
+
+
+def time_order(fixations: pl.DataFrame, trial: Ints) -> Ints:
+    """The rows by their number in `trial`, and then in time order.
+
+    Onsets, where a trial has them all, overrule the order of the rows: spreadsheets get sorted.
+    """
+    onset = floats(fixations, "onset")
+    if (lacking := np.isnan(onset)).any():
+        onset = np.where(np.bincount(trial, lacking)[trial], 0, onset)
+    steps = np.diff(trial)
+    if ((steps < 0) | ((steps == 0) & (np.diff(onset) < 0))).any():
+        return np.lexsort((onset, trial))
+    return np.arange(len(trial))
 
 
 def in_trial_order(fixations: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    """The trial keys and `columns`, each trial's fixations together and in time order.
+    """The trial keys and `columns`, each trial's fixations together and in `time_order`.
 
-    Adds `row`, the position in `fixations`, and `trial_id`, which counts trials from 0. Onsets,
-    where a trial has them all, overrule the order of the rows: spreadsheets get sorted.
+    Adds `row`, the position in `fixations`, and `trial_id`, which counts trials from 0.
     """
-    timed = "onset" in fixations.columns
-    kept = dict.fromkeys([*TRIAL_KEYS, *columns, *(["onset"] if timed else [])])
-    frame = fixations.select(*kept).with_row_index("row")
-    frame = frame.with_columns(trial_id=pl.col("row").min().over(TRIAL_KEYS))
-    order = [pl.col("trial_id")]
-    if timed:
-        order.append(pl.when(~pl.col("onset").has_nulls().over("trial_id")).then("onset"))
-    return frame.sort(*order, "row").with_columns(
-        pl.col("trial_id").rle_id().cast(pl.Int64), pl.col("row").cast(pl.Int64)
-    )
+    first = first_rows(fixations, TRIAL_KEYS)
+    rows = time_order(fixations, first)
+    kept = dict.fromkeys([*TRIAL_KEYS, *columns, *["onset"] * ("onset" in fixations.columns)])
+    frame = fixations[list(kept)]
+    if (np.diff(rows) < 0).any():
+        frame = frame[rows]
+    trial_id = pl.Series("trial_id", run_numbers(first[rows]))
+    return pl.DataFrame([pl.Series("row", rows), *frame, trial_id])
+
+
+def run_starts(values: np.ndarray) -> Mask:
+    """Whether each value is the first, or differs from the one before it."""
+    starts = np.ones(len(values), np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
+def run_numbers(values: np.ndarray) -> Ints:
+    """Which run of equal values each belongs to, from 0."""
+    return run_starts(values).cumsum() - 1
+
+
+def floats(frame: pl.DataFrame, name: str) -> Floats:
+    """A column with NaN for null. One that the frame lacks is all NaN."""
+    if name not in frame.columns:
+        return np.full(frame.height, np.nan)
+    return frame[name].cast(pl.Float64).to_numpy()
+
+
+def series(name: str, values: np.ndarray, dtype: pl.DataType = NUMBER) -> pl.Series:
+    """The way back from `floats`."""
+    return pl.Series(name, values, nan_to_null=True).cast(dtype)
 
 
 def sum_by(group: Ints, values: Floats, groups: int = 0) -> Floats:

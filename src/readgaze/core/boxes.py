@@ -5,12 +5,8 @@ import polars as pl
 from readgaze.core.schema import BOX_COLUMNS
 
 _LENGTH, _WIDTH = pl.col("word").str.len_chars().clip(1), pl.col("right") - pl.col("left")
-_UNSPACED_SCRIPT = (
-    pl.col("word")
-    .str.contains(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-    .mean()
-    > 0.5
-)
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED_SCRIPT = pl.col("word").str.contains(_UNSPACED).mean() > 0.5
 
 
 def _unevenness(pitch: pl.Expr) -> pl.Expr:
@@ -34,11 +30,16 @@ RIGHT_TO_LEFT_SHARE = (
 
 
 def has_boxes(words: pl.DataFrame) -> bool:
-    return set(BOX_COLUMNS) <= set(words.columns) and not words.drop_nulls(BOX_COLUMNS).is_empty()
+    if not set(BOX_COLUMNS) <= set(words.columns):
+        return False
+    gaps = sum(words[side].null_count() for side in BOX_COLUMNS)
+    return gaps < words.height or not words.drop_nulls(BOX_COLUMNS).is_empty()
 
 
 def spaces(words: pl.DataFrame) -> pl.Expr:
     """For each word, its text's `SPACE`. The words need no boxes."""
+    if not words["word"].str.contains(_UNSPACED).any():
+        return pl.repeat(1, pl.len(), dtype=pl.Int64)
     if set(BOX_COLUMNS) <= set(words.columns):
         return SPACE.over("text")
     return (~_UNSPACED_SCRIPT).fill_null(True).cast(pl.Int64).over("text")

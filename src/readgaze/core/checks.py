@@ -1,10 +1,12 @@
 """Bring a user's frame to its table's schema, or say what is wrong with it."""
 
+import math
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from readgaze.core.arrays import first_rows
 from readgaze.core.disk import Table
 from readgaze.core.errors import InputError
 from readgaze.core.exclusions import as_reasons
@@ -53,7 +55,8 @@ def checked(frame: Any, table: str) -> pl.DataFrame:
         if name in frame.columns
     )
     for name in schema.keys:
-        _refuse(frame[name], frame[name].is_null(), table, "every row needs a value here")
+        if frame[name].has_nulls():
+            _refuse(frame[name], frame[name].is_null(), table, "every row needs a value here")
     if table == "words":
         frame = frame.with_columns(one_spelling(frame, "text", ["word_index"]))
     if schema.one_row_per_key:
@@ -159,8 +162,9 @@ def as_labels(column: pl.Series) -> pl.Series:
 
 
 def finite_or_null(numbers: pl.Series) -> pl.Series:
-    finite = numbers.is_finite()
-    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
+    if math.isfinite(numbers.sum()):
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
 def _refuse(column: pl.Series, wrong: pl.Series, table: str, advice: str) -> None:
@@ -193,6 +197,5 @@ def _checked_words(words: pl.DataFrame) -> pl.DataFrame:
         for low, high in (("left", "right"), ("top", "bottom")):
             advice = f"{high} must not be less than {low}, in pixels from the top left"
             _refuse(words[high], words[high] < words[low], "words", advice)
-    order = words.select("text", "word_index").with_row_index("row")
-    order = order.sort(pl.col("row").min().over("text"), "word_index")
-    return words[order["row"]].with_columns(pl.col("word").fill_null(""))
+    order = np.lexsort((words["word_index"].to_numpy(), first_rows(words, ["text"])))
+    return words[order].with_columns(pl.col("word").fill_null(""))

@@ -128,10 +128,9 @@ def in_memory(table: Table) -> pl.DataFrame:
 def runs_of(table: Table) -> pl.DataFrame:
     """The trial keys of each stretch of one trial's rows, and the number of its `rows`."""
     if isinstance(table, DiskTable):
-        return table.runs.select(*TRIAL_KEYS, "rows")
+        return table.runs[[*TRIAL_KEYS, "rows"]]
     offsets = group_offsets(table, TRIAL_KEYS)
-    keys = table.select(TRIAL_KEYS)[offsets[:-1]]
-    return keys.with_columns(rows=np.diff(offsets))
+    return table[TRIAL_KEYS][offsets[:-1]].hstack([pl.Series("rows", np.diff(offsets))])
 
 
 def rows_among(table: Table, keys: pl.DataFrame) -> Table:
@@ -172,6 +171,9 @@ def whole_groups(labels: pl.Series, sizes: pl.Series, size: float) -> Iterator[s
 
 def in_chunks(table: Table) -> Iterator[pl.DataFrame]:
     """The table's rows in order, some whole trials at a time. There is always one chunk."""
+    if len(table) <= PIECE_ROWS / 2 and isinstance(table, pl.DataFrame):
+        yield table
+        return
     runs = runs_of(table)
     trial = runs.select(pl.struct(TRIAL_KEYS)).to_series()
     offsets = np.append(0, runs["rows"].to_numpy().cumsum())

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.core.disk import DiskTable, Table, in_memory, runs_of, stacked, whole_groups
+from readgaze.core.sharing import sharing
 from readgaze.core.study import OPTION_TABLES, Study
 from readgaze.core.workers import on_cluster, parallel_stream
 
@@ -32,9 +33,14 @@ def reader_groups(study: Study, alone: bool = False) -> list[pl.DataFrame]:
     ]
 
 
+def _is_small(study: Study) -> bool:
+    """Whether the sizes of its tables alone show that it is one group."""
+    return sum(study.sizes.get(name, 0) / rows for name, rows in ROWS_PER_JOB.items()) < 1
+
+
 def reader_parts(study: Study) -> Iterator[Study]:
     """The study, a group of readers at a time."""
-    groups = reader_groups(study)
+    groups = [] if _is_small(study) else reader_groups(study)
     return map(study.of_trials, groups) if len(groups) > 1 else iter([study])
 
 
@@ -43,8 +49,9 @@ def by_reader(study: Study, description: str, *steps: Callable[[Study], Study]) 
 
     The steps must pickle, and may change only tables of trials other than samples and messages.
     """
-    groups = reader_groups(study, alone=on_cluster())
-    if len(groups) < 2 and not (groups and on_cluster()):
+    alone = on_cluster()
+    groups = [] if _is_small(study) and not alone else reader_groups(study, alone)
+    if len(groups) < 2 and not (groups and alone):
         return _in_a_row(steps, study)
     # Only the first part carries the counts of earlier steps, so that they add up to themselves.
     blank = study.having(history=tuple(replace(step, counts={}) for step in study.history))
@@ -52,7 +59,7 @@ def by_reader(study: Study, description: str, *steps: Callable[[Study], Study]) 
         partial(_job, steps),
         ((blank if number else study).of_trials(group) for number, group in enumerate(groups)),
         description,
-        threads=len(groups) < _JOBS_WORTH_PROCESSES and not on_cluster(),
+        threads=len(groups) < _JOBS_WORTH_PROCESSES and not alone,
         total=len(groups),
     )
     parts = list(results)
@@ -75,8 +82,9 @@ def by_reader(study: Study, description: str, *steps: Callable[[Study], Study]) 
 
 
 def _in_a_row(steps: Sequence[Callable[[Study], Study]], study: Study) -> Study:
-    for step in steps:
-        study = step(study)
+    with sharing():
+        for step in steps:
+            study = step(study)
     return study
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 import polars as pl
 
-from readgaze.core.arrays import by_first_appearance
+from readgaze.core.arrays import by_first_appearance, first_rows
 from readgaze.core.checks import checked, require_columns
 from readgaze.core.disk import DiskTable, Table, in_memory, rows_among, runs_of
 from readgaze.core.errors import InputError
@@ -132,9 +133,10 @@ class Study:
         names = [
             name for name in ("fixations", "samples", "measures", "trials") if name in self.held
         ]
-        keys = [runs_of(self.held[name]).drop("rows") for name in names]
-        trials = pl.concat([pl.DataFrame(schema=SCHEMAS["trials"].keys), *keys])
-        return by_first_appearance(trials.unique(maintain_order=True), "reader")
+        keys = [runs_of(self.held[name])[TRIAL_KEYS] for name in names]
+        trials = pl.concat(keys) if keys else pl.DataFrame(schema=SCHEMAS["trials"].keys)
+        is_first = first_rows(trials, TRIAL_KEYS) == np.arange(trials.height)
+        return by_first_appearance(trials[np.flatnonzero(is_first)], "reader")
 
     def experimental_trials(self) -> pl.DataFrame:
         """All trials but those whose `trial_role` says that they are not to be measured."""
@@ -226,14 +228,22 @@ class Study:
 
     def with_tables(self, **tables: Any) -> "Study":
         """As `replace`, for steps and models, whose changes outdate nothing."""
-        held = dict(self.held) | {
-            name: checked(table, name)
-            if name in SCHEMAS and type(table) is not DiskTable
-            else table
-            for name, table in tables.items()
-            if table is not None
-        }
-        return self.having(held={n: t for n, t in held.items() if tables.get(n, t) is not None})
+        return self.with_made(
+            **{
+                name: checked(table, name)
+                if name in SCHEMAS
+                and type(table) is not DiskTable
+                and table is not None
+                and table is not self.held.get(name)
+                else table
+                for name, table in tables.items()
+            }
+        )
+
+    def with_made(self, **tables: Table | None) -> "Study":
+        """As `with_tables`, unchecked: for what a step made of checked tables, with no NaN."""
+        held = {**self.held, **tables}
+        return self.having(held={name: table for name, table in held.items() if table is not None})
 
     def having(self, **fields: Any) -> "Study":
         """A copy with these fields, unchecked."""

@@ -9,6 +9,7 @@ import polars as pl
 from readgaze.core.arrays import Floats, Ints, group_offsets
 from readgaze.core.boxes import RIGHT_TO_LEFT_SHARE, spaces, with_lines
 from readgaze.core.schema import BOX_COLUMNS
+from readgaze.core.sharing import shared
 from readgaze.kernels.words import nearest_boxes
 
 ONE_LINE_SPACING = 5.0
@@ -58,6 +59,7 @@ class Layouts:
         return np.clip(letter, 1 - space, length)
 
 
+@shared
 def layouts_of(words: pl.DataFrame) -> Layouts:
     left, right = pl.col("left"), pl.col("right")
     boxed = (
