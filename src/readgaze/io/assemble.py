@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from readgaze.core.arrays import group_offsets
 from readgaze.core.disk import Table, in_memory, stacked
 from readgaze.core.errors import InputError, warn
 from readgaze.core.gaze_checks import check_fixations, check_trials_differ
@@ -249,8 +250,7 @@ def _with_texts(
                 areas = labels.join(listed, on="text").drop("text")
                 areas = areas.with_columns(area_id=pl.col("word_index").cast(pl.Float64))
             link_areas(part, areas)
-        for name in part.tables.keys() & WITH_TEXT:
-            part.tables[name] = _with_text(part.tables[name], labels)
+    _add_texts(recorded, labels)
     words = texts.words
     for part in recorded:
         if is_listed and words is not None and part.shown is not None and "measures" in part.tables:
@@ -258,20 +258,32 @@ def _with_texts(
     return texts.trials, words
 
 
-def _with_text(table: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    lengths = table["trial"].chunk_lengths()
-    starts = np.cumsum([0, *lengths])
-    changes = (table[key].rle().struct.field("len").cum_sum() for key in TRIAL)
-    if all(lengths) and all(np.isin(rows, starts).all() for rows in changes):
-        # No chunk holds two trials, so the samples need no join, which would copy them.
-        heads = pl.DataFrame([table[key].gather(starts[:-1]) for key in TRIAL])
-        names = heads.join(labels, on=TRIAL, how="left", maintain_order="left")["text"]
-        repeats = Repeats()
-        chunks = [repeats.chunk("text", *chunk) for chunk in zip(names, lengths, strict=True)]
-        table = table.hstack([pl.concat(chunks, rechunk=False)])
-    else:
-        table = table.join(labels, on=TRIAL, how="left", maintain_order="left")
-    return table.select(*TRIAL_KEYS, pl.exclude(TRIAL_KEYS))
+def _add_texts(parts: list[Part], labels: pl.DataFrame) -> None:
+    """Each stretch of one trial's rows is looked up once, and those of all files together."""
+    held = [(part, name) for part in parts for name in WITH_TEXT if name in part.tables]
+    offsets = [group_offsets(part.tables[name], TRIAL) for part, name in held]
+    heads = [
+        pl.DataFrame([part.tables[name][key].gather(starts[:-1]) for key in TRIAL])
+        for (part, name), starts in zip(held, offsets, strict=True)
+    ]
+    stretches = pl.concat([labels.select(TRIAL).clear(), *heads], how="vertical_relaxed")
+    texts = stretches.join(labels, on=TRIAL, how="left", maintain_order="left")["text"]
+    for (part, name), starts in zip(held, offsets, strict=True):
+        table, ours, texts = part.tables[name], texts[: len(starts) - 1], texts[len(starts) - 1 :]
+        lengths = table["trial"].chunk_lengths()
+        edges = np.cumsum([0, *lengths])
+        if all(lengths) and np.isin(starts, edges).all():
+            # No chunk holds two trials, so the samples' chunks can share their labels' memory.
+            names, repeats = (
+                ours.gather(np.searchsorted(starts, edges[:-1], "right") - 1),
+                Repeats(),
+            )
+            chunks = [repeats.chunk("text", *chunk) for chunk in zip(names, lengths, strict=True)]
+            column = pl.concat(chunks, rechunk=False)
+        else:
+            column = ours.gather(np.repeat(np.arange(len(ours), dtype=np.uint32), np.diff(starts)))
+        others = [table[other] for other in table.columns if other not in TRIAL_KEYS]
+        part.tables[name] = pl.DataFrame([table["reader"], table["trial"], column, *others])
 
 
 def _lacks(study: Study) -> list[str]:

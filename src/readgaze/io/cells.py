@@ -16,9 +16,11 @@ def _runs(cell: pl.Expr) -> pl.Expr:
 def _rewritten(frame: pl.DataFrame, rewritten: pl.Expr) -> pl.DataFrame:
     """The frame with `rewritten` for each cell and header that a spreadsheet would run."""
     rewrite = pl.when(_runs(pl.first())).then(rewritten).otherwise(pl.first())
+    # Comparing is far quicker than matching, and no formula starts with a letter of ASCII.
     # Labels repeat, so testing the distinct ones spares most columns the full pass.
-    distinct = _TEXTUAL.unique(maintain_order=True).cast(pl.String)
-    risky = [found.name for found in frame.select(_runs(distinct).any()) if found.item()]
+    text = _TEXTUAL.cast(pl.String)
+    doubtful = text.filter((text < "A") | (text >= "\x7f")).unique()
+    risky = [found.name for found in frame.select(_runs(doubtful).any()) if found.item()]
     safe = [frame[name].cast(pl.String).to_frame().select(rewrite.alias(name)) for name in risky]
     names = pl.Series(frame.columns, dtype=pl.String).to_frame().select(rewrite).to_series()
     frame = frame.with_columns(column.to_series() for column in safe)

@@ -65,11 +65,11 @@ def read_bytes(path: Path) -> tuple[bytes, bool]:
     return b"".join(blocks), blocks.cut
 
 
-def read_head(path: Path) -> bytes:
+def read_head(path: Path, size: int = _HEAD) -> bytes:
     """Enough of the start to recognise a format."""
-    head = next(iter(Blocks(path, _HEAD)), b"")
+    head = next(iter(Blocks(path, size)), b"")
     # End on a line, and on an even byte, so that no character is split.
-    end = head.rfind(b"\n", 0, _HEAD) + 1 if len(head) >= _HEAD else 0
+    end = head.rfind(b"\n", 0, size) + 1 if len(head) >= size else 0
     return head[: end + end % 2 if b"\0" in head[:4] else end] or head
 
 

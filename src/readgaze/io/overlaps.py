@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from readgaze.core.arrays import group_offsets
 from readgaze.core.disk import in_memory
 from readgaze.core.errors import InputError
 from readgaze.core.schema import SCHEMAS
@@ -54,7 +55,8 @@ def told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:
         for name in names:
             listed = part.tables.get("trials", part.tables[name]) if part.numbered_here else None
             table = part.tables[name] if listed is None else listed
-            for reader, trial in table.select(TRIAL).unique(maintain_order=True).iter_rows():
+            starts = group_offsets(table, TRIAL)[:-1]
+            for reader, trial in zip(*(table[key][starts].to_list() for key in TRIAL), strict=True):
                 last_trial[name, reader] = max(trial, last_trial.get((name, reader), 0))
                 other = owners.setdefault((name, reader, trial), part.path)
                 if other != part.path:

@@ -26,6 +26,7 @@ from readgaze.io.unread import refuse_unread_file, unread_table
 Reader = Callable[[Job], Part]
 
 _ASC = re.compile(r"^(\*\* [A-Z]|MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILINE)
+_HEAD_OF_A_RECORDING = 1 << 15
 _SHEET_FORMATS: list[tuple[Callable[[Sheet], bool], Callable[[Sheet, Job], Part]]] = [
     (dataviewer.is_fixation_report, dataviewer.read_fixation_report),
     (dataviewer.is_area_report, dataviewer.read_area_report),
@@ -48,7 +49,8 @@ def read_file(job: Job) -> Part | None:
 
 
 def _read_file(job: Job) -> Part | None:
-    head = read_head(job.path)
+    by_name = job.path.name.lower().endswith((".asc", ".asc.gz", ".edf"))
+    head = read_head(job.path, _HEAD_OF_A_RECORDING) if by_name else read_head(job.path)
     if job.named:
         refuse_unread_file(job.path, head)
     if reader := _by_first_bytes(head, job):
@@ -56,7 +58,6 @@ def _read_file(job: Job) -> Part | None:
     if job.table == "samples" and head.startswith(PARQUET) and (part := _many_samples(job)):
         return part
     binary = head.startswith((PARQUET, XLSX, XLS))
-    by_name = job.path.name.lower().endswith((".asc", ".asc.gz", ".edf"))
     try:
         text = "" if binary else decode(head, job.path, job.settings.encoding)
         reader = _by_text(text, job)

@@ -13,6 +13,7 @@ EVENT_FIELDS = 9
 _TAB, _NEWLINE, _RETURN, _SPACE, _PLUS, _COMMA, _MINUS, _DOT, _ZERO, _NINE = b"\t\n\r +,-.09"
 _LEFT, _RIGHT, _EXPONENT, _BIG_N, _SMALL_N = b"LReNn"
 _MOST_DIGITS = 18
+_SPREAD = 0x5851F42D4C957F2D
 _MSG, _EFIX, _EBLINK, _SFIX, _SSACC, _ESACC, _SBLINK = (
     int.from_bytes(tag)
     for tag in (b"MSG", b"EFIX", b"EBLINK", b"SFIX", b"SSACC", b"ESACC", b"SBLINK")
@@ -98,16 +99,15 @@ def sort_lines(
     kinds: Bytes,
     times: NDArray[np.float64],
     events: NDArray[np.float64],
-    kept: Bytes,
-) -> tuple[int, int]:
-    """Give each of `lines`, from `scan_lines`, its kind. Returns the counts of events and bytes.
+) -> int:
+    """Give each of `lines`, from `scan_lines`, its kind, and return the count of events.
 
-    A message gets its time, less its offset, and its text goes into `kept`. So does the whole of
-    a line of kind OTHER. A fixation or blink gets a row of `events`, with numbers as in a sample.
+    A message gets its time, less its offset, and its start moves to its text. A fixation or blink
+    gets a row of `events`, with numbers as in a sample.
     """
-    count = copied = 0
+    count = 0
     for line in range(len(lines)):
-        start, stop = lines[line, 0], lines[line, 1]
+        start = lines[line, 0]
         at, tag = _past_blanks(text, start), 0
         while text[at] > _SPACE and tag < 1 << 48:
             tag = tag * 256 + np.int64(text[at])  # type: ignore[assignment]
@@ -126,7 +126,7 @@ def sort_lines(
                 if first < at < after and text[after] > _SPACE:
                     time += offset if text[start] == _MINUS else -offset
                     start = after
-                times[line] = time
+                times[line], lines[line, 0] = time, start
         elif tag in (_EFIX, _EBLINK):
             at = _past_blanks(text, at)
             if (text[at] == _LEFT or text[at] == _RIGHT) and text[at + 1] <= _SPACE:
@@ -142,8 +142,42 @@ def sort_lines(
         elif tag in (_SFIX, _SSACC, _ESACC, _SBLINK):
             kind = PASSED_OVER
         kinds[line] = kind
-        if kind in (MESSAGE, OTHER):
-            for index in range(np.uint64(start), np.uint64(stop + 1)):
-                kept[np.uint64(copied)] = text[index]
-                copied += text[index] != _RETURN
+    return count
+
+
+@kernel
+def distinct_texts(
+    text: Bytes,
+    lines: NDArray[np.int64],
+    codes: NDArray[np.int64],
+    slots: NDArray[np.int64],
+    kept: Bytes,
+) -> tuple[int, int]:
+    """Copy each distinct text of `lines` to `kept`. Returns the counts of those and their bytes.
+
+    Each line gets the number of its text in `codes`. `slots` is a hash table of the first line with
+    each text: all -1 at first, longer than `lines`, and a power of two in length.
+    """
+    count = copied = 0
+    for line in range(len(lines)):
+        start, stop = np.uint64(lines[line, 0]), np.uint64(lines[line, 1] + 1)
+        mark = np.uint64(0)
+        for at in range(start, stop):
+            mark = mark * np.uint64(31) + text[at]
+        slot = np.int64(mark * np.uint64(_SPREAD) >> np.uint64(32)) & (len(slots) - 1)
+        while slots[slot] >= 0:
+            # Each ends in its line feed, so a shorter one differs before its end.
+            ours, theirs = start, np.uint64(lines[slots[slot], 0])
+            while ours < stop and text[ours] == text[theirs]:
+                ours, theirs = ours + np.uint64(1), theirs + np.uint64(1)
+            if ours == stop:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], codes[line] = line, count
+            count += 1
+            for at in range(start, stop):
+                kept[copied] = text[at]
+                copied += text[at] != _RETURN
+        codes[line] = codes[slots[slot]]
     return count, copied

@@ -9,13 +9,12 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from readgaze.core.arrays import Floats, Ints, Mask
 from readgaze.core.errors import InputError
 from readgaze.io.files import Blocks, decode, read_bytes
 from readgaze.io.parts import Job, Part
-from readgaze.io.trackers.eyelink.recording import Block, Recording
+from readgaze.io.trackers.eyelink.recording import Block, Messages, Recording
 from readgaze.io.trackers.eyelink.trials import recording_part
 from readgaze.kernels.asc import (
     BLINK,
@@ -23,6 +22,8 @@ from readgaze.kernels.asc import (
     FIXATION,
     MESSAGE,
     OTHER,
+    Bytes,
+    distinct_texts,
     scan_lines,
     sort_lines,
 )
@@ -44,12 +45,13 @@ _OUTSIDE = "lie outside any START and END"
 class _Scan:
     """Samples and events as numbers, and the other lines as text."""
 
-    kinds: Ints
+    kinds: Bytes
     """Of each line that is no sample, as are the next two."""
     times: Floats
     samples_before: Ints
-    texts: pl.Series
-    """Of the messages, and the lines of no kind that the kernel knows."""
+    codes: Ints
+    """For each message, and each line of no kind that the kernel knows, its place in `texts`."""
+    texts: list[str]
     events: Floats
     pieces: list[Floats]
     """Each is fields x samples."""
@@ -93,8 +95,8 @@ def _scan(path: Path, encoding: str | None) -> _Scan:
         # The kernel knows digits only as single bytes.
         text, encoding = decode(read_bytes(path)[0], path, encoding).encode(), "utf_8"
         blocks = (text[at : at + _BLOCK_BYTES] for at in range(0, len(text), _BLOCK_BYTES))
-    texts, pieces, offsets = [], [], [0]
-    columns = [(np.empty(0, np.uint8), np.empty(0), np.empty(0, np.int64))]
+    texts, pieces, offsets, known = [], [], [0], 0
+    columns = [(np.empty(0, np.uint8), np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))]
     events = [np.empty((0, EVENT_FIELDS))]
     binocular, unfinished = False, b""
     for block in chain(blocks, [None]):
@@ -113,19 +115,25 @@ def _scan(path: Path, encoding: str | None) -> _Scan:
         room = int(np.count_nonzero(content == ord("\n")))
         values, lines = np.empty((7 if binocular else 4, room)), np.empty((room, 3), np.int64)
         samples, room = scan_lines(content, values, lines)
-        kinds, times, kept = np.empty(room, np.uint8), np.empty(room), np.empty(end + 1, np.uint8)
+        kinds, times = np.empty(room, np.uint8), np.empty(room)
         numbers = np.empty((room, EVENT_FIELDS))
-        count, size = sort_lines(content, lines[:room], kinds, times, numbers, kept)
+        count = sort_lines(content, lines[:room], kinds, times, numbers)
+        # Most messages come again and again, and only the first of each is decoded and looked at.
+        worded = lines[:room].compress((kinds == MESSAGE) | (kinds == OTHER), axis=0)
+        codes, kept = np.empty(len(worded), np.int64), np.empty(end, np.uint8)
+        slots = np.full(2 << len(worded).bit_length(), -1)
+        new, size = distinct_texts(content, worded, codes, slots, kept)
         texts.append(kept[:size].tobytes())
         events.append(numbers[:count].copy())
-        columns.append((kinds, times, lines[:room, 2] + offsets[-1]))
+        columns.append((kinds, times, lines[:room, 2] + offsets[-1], codes + known))
+        known += new
         pieces.append(values[:, :samples])
         offsets.append(offsets[-1] + samples)
-    all_kinds, all_times, before = map(np.concatenate, zip(*columns, strict=True))
-    split = pl.Series([decode(b"".join(texts), path, encoding)]).str.split("\n")[0][:-1]
+    kinds, times, before, codes = map(np.concatenate, zip(*columns, strict=True))
+    split = decode(b"".join(texts), path, encoding).split("\n")
     cut = source.cut or bool(unfinished.strip())
     return _Scan(
-        all_kinds, all_times, before, split, np.concatenate(events), pieces, np.array(offsets), cut
+        kinds, times, before, codes, split, np.concatenate(events), pieces, np.array(offsets), cut
     )
 
 
@@ -150,18 +158,13 @@ class _Parser:
         scan, recording = self.scan, self.recording
         lines = np.arange(1, len(scan.kinds) + 1) + scan.samples_before
         messages, others = scan.kinds == MESSAGE, scan.kinds == OTHER
-        is_message = pl.Series(messages[messages | others])
-        recording.message_table = pl.DataFrame(
-            {
-                "line": lines[messages],
-                "time": scan.times[messages],
-                "message": scan.texts.filter(is_message),
-            }
+        is_message = messages[messages | others]
+        recording.in_bulk = Messages(
+            lines[messages], scan.times[messages], scan.codes[is_message], scan.texts
         )
         places = lines[others].tolist(), scan.samples_before[others].tolist()
-        for text, line, place in zip(
-            scan.texts.filter(~is_message).to_list(), *places, strict=True
-        ):
+        for code, line, place in zip(scan.codes[~is_message].tolist(), *places, strict=True):
+            text = scan.texts[code]
             fields = text.split()
             try:
                 if fields and (fields[0] == "START" or fields[0] in _OF_BLOCKS):

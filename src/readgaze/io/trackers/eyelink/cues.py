@@ -7,19 +7,22 @@ from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from readgaze.io.areas import TOGETHER_MS
-from readgaze.io.trackers.eyelink.recording import Block
+from readgaze.io.trackers.eyelink.recording import Block, Messages
 
 OPEN, CLOSE, START_TRIAL, STOP_TRIAL, ABORT, VARIABLE, ANSWER = range(7)
 CALIBRATION, COORDINATES, LOST, ROUTINE = range(7, 11)
+_PAUSE = -1
 # The kinds from here on can tell what is on the screen.
 AREAS, AREA_FILE, DRAW_LIST, SHOWN, OFF, PICTURE = range(11, 17)
 # And these are the experimenter's own.
 TEXT, TEXT_NAME, TARGET, QUESTION, BLANK, CHANGE, UNKNOWN = range(17, 24)
 
 _STANDARD = [
+    (AREAS, r"REGION CHAR|!V\s+IAREA\s+(?:[^F\s]|F[^I])"),
+    # EyeTrack waits after each area, and says so.
+    (_PAUSE, r"DELAY "),
     (OPEN, r"TRIALID"),
     (CLOSE, r"TRIAL_RESULT"),
     (START_TRIAL, r"start_trial\b"),
@@ -69,42 +72,33 @@ class Cue(NamedTuple):
     until: float
 
 
-def cues_of(messages: pl.DataFrame, blocks: list[Block]) -> list[Cue]:
+def cues_of(messages: Messages, blocks: list[Block]) -> list[Cue]:
     """Areas are most of a file's messages, so they come as one cue for each run, a line each."""
-    texts = messages["message"]
-    is_area = texts.str.starts_with("REGION CHAR").to_numpy().copy()
-    rest = texts.filter(~is_area).str
-    # EyeTrack waits after each area, and says so.
-    is_pause = np.zeros_like(is_area)
-    is_pause[~is_area] = rest.starts_with("DELAY ").to_numpy()
-    is_area[~is_area] = rest.contains(r"^!V\s+IAREA\s+([^F\s]|F[^I])").to_numpy()
-    rows = np.flatnonzero(~is_pause)
+    texts, used = np.array(messages.texts, object), np.flatnonzero(np.bincount(messages.codes))
+    kind_by_code = np.zeros(len(texts), np.int8)
+    kind_by_code[used] = list(map(kind_of, texts[used].tolist()))
+    rows = np.flatnonzero(kind_by_code[messages.codes] != _PAUSE)
     if not len(rows):
         return []
-    lines, times = messages["line"].to_numpy()[rows], messages["time"].to_numpy()[rows]
-    area = is_area[rows]
+    lines, times, codes = messages.lines[rows], messages.times[rows], messages.codes[rows]
+    area = kind_by_code[codes] == AREAS
     goes_on = np.append(False, area[1:] & area[:-1] & (abs(np.diff(times)) <= TOGETHER_MS))
     edges = np.searchsorted(lines, [line for b in blocks for line in (b.line, b.end_line)])
     goes_on[edges[edges < len(lines)]] = False
     firsts = np.flatnonzero(~goes_on)
     lasts = np.append(firsts[1:], len(rows)) - 1
 
-    found = texts.gather(rows[firsts]).to_list()
-    kinds = list(map(kind_of, found))
-    if area.any():
-        shapes = texts.filter(is_area)
-        joined = shapes.str.join("\n")[0].encode()
-        ends = np.append(0, (shapes.str.len_bytes().to_numpy().astype(np.int64) + 1).cumsum())
-        runs = np.flatnonzero(area[firsts])
-        cuts = ends[np.append(0, (lasts - firsts + 1)[runs].cumsum())].tolist()
-        for run, start, stop in zip(runs.tolist(), cuts, cuts[1:], strict=False):
-            found[run], kinds[run] = joined[start : stop - 1].decode(), AREAS
+    said = texts[codes].tolist()
+    found, kinds = texts[codes[firsts]].tolist(), kind_by_code[codes[firsts]].tolist()
+    runs = np.flatnonzero(lasts > firsts)
+    for run, first, last in np.column_stack([runs, firsts[runs], lasts[runs]]).tolist():
+        found[run] = "\n".join(said[first : last + 1])
     columns = lines[firsts].tolist(), times[firsts].tolist(), found, kinds, times[lasts].tolist()
     # As Cue._make does, without a call in Python for each.
     return list(map(tuple.__new__, repeat(Cue), zip(*columns, strict=True)))
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def kind_of(text: str) -> int:
     if match := _STANDARD_KINDS.match(text):
         return _STANDARD[(match.lastindex or 0) - 1][0]

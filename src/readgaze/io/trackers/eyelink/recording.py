@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from readgaze.core.arrays import Floats, Ints
 
 _OFFSET = re.compile(r"([-+]?\d{1,9})[ \t]+(?=\S)")
-MESSAGE_SCHEMA = {"line": pl.Int64, "time": pl.Float64, "message": pl.String}
 _NO_TIMES = np.empty(0)
 _BEYOND_ANY_SCREEN = 9999
 
@@ -20,6 +18,16 @@ class Message(NamedTuple):
     line: int
     time: float
     text: str
+
+
+class Messages(NamedTuple):
+    """All of a recording's, as columns."""
+
+    lines: Ints
+    times: Floats
+    codes: Ints
+    """The place of each one's text in `texts`."""
+    texts: list[str]
 
 
 class Fixation(NamedTuple):
@@ -77,15 +85,16 @@ class Recording:
     unused: dict[str, list[int]] = field(default_factory=dict)
     """For each reason that lines were left out, their count and the first of them."""
     # A reader may give in bulk what `messages` and the blocks' events would hold one by one.
-    message_table: pl.DataFrame | None = None
+    in_bulk: Messages | None = None
     fixation_rows: Floats = field(default_factory=lambda: np.empty((0, 7)))
     """The number of the block and of the eye (0 left, 1 right), then as in `Fixation`."""
     blink_rows: Floats = field(default_factory=lambda: np.empty((0, 4)))
 
-    def all_messages(self) -> pl.DataFrame:
-        if self.message_table is not None:
-            return self.message_table
-        return pl.DataFrame(self.messages, schema=MESSAGE_SCHEMA, orient="row", strict=False)
+    def all_messages(self) -> Messages:
+        lines = np.array([message.line for message in self.messages], np.int64)
+        times = np.array([message.time for message in self.messages], float)
+        texts = [message.text for message in self.messages]
+        return self.in_bulk or Messages(lines, times, np.arange(len(texts)), texts)
 
     def add_message(self, line: int, time: float, text: str) -> None:
         """A number before the text is how long ago the event was."""

@@ -21,7 +21,7 @@ from readgaze.io.trackers.eyelink.division import Trial, trials_of
 from readgaze.io.trackers.eyelink.events import BLOCK, ONSET, Events, pairs
 from readgaze.io.trackers.eyelink.layouts import ScreenFiles
 from readgaze.io.trackers.eyelink.pages import BLOCK_END, Page, pages_of
-from readgaze.io.trackers.eyelink.recording import Recording
+from readgaze.io.trackers.eyelink.recording import Messages, Recording
 from readgaze.io.trackers.eyelink.timeline import Timelines
 from readgaze.io.trackers.eyelink.tracker_setup import (
     Calibration,
@@ -80,7 +80,7 @@ def recording_part(recording: Recording, job: Job, name: str, reader: str | None
     table = _trial_rows(rows, recording, job, events, rare)
     if shown:
         part.tables["trials"] = _of(reader, pl.DataFrame(table, infer_schema_length=None))
-        if messages.height:
+        if len(messages.lines):
             part.tables["messages"] = _of(reader, _messages(messages, rows, cut_at))
         if (fixations := events.table(_trials_of_fixations(events, shown))).height:
             part.tables["fixations"] = _of(reader, fixations)
@@ -228,23 +228,22 @@ def _trials_of_fixations(events: Events, shown: dict[int, Page]) -> Ints:
     return np.where((blocks[at] == block) & (onset < stops[at]), trials[at], 0).astype(np.int64)
 
 
-def _messages(messages: pl.DataFrame, rows: list[_Row], cut_at: float) -> pl.DataFrame:
+def _messages(messages: Messages, rows: list[_Row], cut_at: float) -> pl.DataFrame:
     """Those before the first trial are its own, and those between pages the nearer one's."""
-    messages = messages[: int(np.searchsorted(messages["line"].to_numpy(), cut_at))]
+    count = int(np.searchsorted(messages.lines, cut_at))
     firsts = [row for row in rows if not row.place]
-    starts = np.searchsorted(messages["line"].to_numpy(), [row.trial.line for row in firsts[1:]])
-    edges = np.array([0, *starts, messages.height])
+    starts = np.searchsorted(messages.lines[:count], [row.trial.line for row in firsts[1:]])
+    edges = np.array([0, *starts, count])
     trials = np.repeat([row.number for row in firsts], np.diff(edges))
-    times, at = messages["time"].to_numpy(), -1
+    times, at = messages.times[:count], -1
     for row, earlier in zip(rows, [rows[0], *rows], strict=False):
         at += not row.place
         if row.place and row.page and earlier.page:
             span, of_trial = row.page.spans[0], slice(*edges[at : at + 2])
             between = (earlier.page.spans[-1].block.end + span.block.start) / 2
             trials[of_trial] += times[of_trial] >= max(span.start, min(between, span.block.start))
-    return pl.DataFrame(
-        [pl.Series("trial", trials, pl.Int64), messages["time"], messages["message"]]
-    )
+    texts = pl.Series("message", messages.texts).gather(messages.codes[:count])
+    return pl.DataFrame([pl.Series("trial", trials, pl.Int64), pl.Series("time", times), texts])
 
 
 def _shown_words(words: dict[int, AreaWords]) -> pl.DataFrame:
