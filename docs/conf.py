@@ -9,5 +9,7 @@ myst_heading_anchors = 3
 # Pygments knows no CSV.
 suppress_warnings = ["misc.highlighting_failure"]
 python_maximum_signature_line_length = 80
-napoleon_custom_sections = [("Columns", "params_style")]
+napoleon_custom_sections = [
+    (title, "params_style") for title in ("Columns", "Saccades", "Sentences", "Summaries", "Rules")
+]
 default_role = "literal"

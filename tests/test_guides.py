@@ -1,5 +1,6 @@
-"""The manual: its guides run, its links lead somewhere, and its reference is whole."""
+"""The manual: its examples are true, its links lead somewhere, and its reference is whole."""
 
+import doctest
 import re
 import shlex
 import shutil
@@ -14,11 +15,12 @@ from scipy import stats
 
 import readgaze
 from readgaze.cli.app import app
+from readgaze.cli.commands import COMMANDS
 from readgaze.models.hmm.demo import TEXTS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```([\w /.]*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```([\w /.{}-]*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 SENTENCES = re.split(r"(?<=\.) ", " ".join(" ".join(TEXTS.values()).split()))
 
 
@@ -26,72 +28,84 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
 
 
+def run_line(line, run_command):
+    """What a line of the shell prints."""
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "head":
+        lines = Path(arguments[1]).read_text(encoding="utf-8").splitlines(keepends=True)
+        return "".join(lines[: -int(arguments[0])])
+    done = run_command(*arguments)
+    assert (program, done.status) == ("readgaze", 0), f"{line}\n{done.err}"
+    return done.out
+
+
 @pytest.fixture
 def follow(tmp_path, monkeypatch, run_command):
-    """Runs a guide's blocks in order in an empty folder, and returns its Python variables."""
+    """Runs a page's blocks in order beside the examples, and returns its Python variables.
+
+    A block that names a file is that file, or the start of one that is there. Output that a block
+    shows must be the real one, with ... for what is left out.
+    """
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
 
     def run(name):
         variables = {}
         for language, code in BLOCK.findall(page(name)):
             if " " in language:
-                Path(language.split()[1]).write_text(code, encoding="utf-8")
-                continue
-            assert language in ("python", "sh", "r"), f"No test runs this block:\n{code}"
-            if language == "python":
+                file = Path(language.split()[1])
+                if not file.exists():
+                    file.write_text(code, encoding="utf-8")
+                assert file.read_text(encoding="utf-8").startswith(code)
+            elif language == "python":
                 exec(compile(code, f"a block of {name}.md", "exec"), variables)
+            elif language == "pycon":
+                test = doctest.DocTestParser().get_doctest(code, variables, name, None, 0)
+                faults = []
+                doctest.DocTestRunner(verbose=False).run(test, out=faults.append, clear_globs=False)
+                assert not faults, "".join(faults)
+                variables.update(test.globs)
             elif language == "sh":
                 for line in code.replace("\\\n", " ").splitlines():
-                    program, *arguments = shlex.split(line, comments=True)
-                    done = run_command(*arguments)
-                    assert (program, done.status) == ("readgaze", 0), f"{line}\n{done.err}"
+                    run_line(line, run_command)
+            elif language == "console":
+                for part in re.split(r"(?m)^\$ ", code.replace("\\\n", " "))[1:]:
+                    line, _, shown = part.partition("\n")
+                    printed = run_line(line, run_command)
+                    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), (
+                        printed
+                    )
+            else:
+                assert language in ("r", "toml", "text"), f"No test runs this block:\n{code}"
         return variables
 
     return run
 
 
-def write_experiment(folder):
-    """ASC files of six readers and six items, each item in two versions. Returns its words."""
-    versions = {
-        f"{item}{condition}": f"{opening} {' '.join(SENTENCES[item].split()[:10])}"
-        for item in range(1, 7)
-        for condition, opening in (("a", "Then"), ("b", "Afterwards"))
-    }
-    study = readgaze.simulate(versions, readers=6, language="en")
-    folder.mkdir()
-    for reader in range(6):
-        lines = ["** DATE: "]
-        for item in range(1, 7):
-            condition, zero = "ab"[(reader + item) % 2], item * 100_000
-            text = f"{item}{condition}"
-            lines += [f"MSG\t{zero} TRIALID {item}", f"START\t{zero}\tRIGHT\tEVENTS"]
-            lines += ["EVENTS\tGAZE\tRIGHT", f"MSG\t{zero} DISPLAY ON"]
-            words = study.words.filter(text=text)
-            for area in words.select("word_index", "left", "top", "right", "bottom", "word").rows():
-                lines.append(f"MSG\t{zero} !V IAREA RECTANGLE {' '.join(map(str, area))}")
-            fixations = study.fixations.filter(reader=f"r{reader + 1:02}", text=text)
-            for onset, duration, x, y in fixations.select("onset", "duration", "x", "y").rows():
-                start = zero + 10 + onset
-                times = f"{start:.0f}\t{start + duration - 1:.0f}\t{duration:.0f}"
-                lines.append(f"EFIX R {times}\t{x:.1f}\t{y:.1f}\t900")
-            end = zero + 90_000
-            lines += [f"END\t{end}\tEVENTS", f"MSG\t{end} !V TRIAL_VAR item {item}"]
-            lines.append(f"MSG\t{end} !V TRIAL_VAR condition {condition}")
-        (folder / f"{reader + 1:03}.asc").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return readgaze.read(folder).words
+@pytest.mark.filterwarnings("ignore:The study has no samples")
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("formats", "eyelink", "bids", "boxes", "alignment", "review", "cleaning"),
+        *("measures", "definitions", "experiments", "pipeline"),
+    ],
+)
+def test_a_page_shows_what_its_examples_give(name, follow):
+    if "readgaze analyze readgaze-demo" in page(name):
+        readgaze.demo(out="readgaze-demo")
+    follow(name)
 
 
 @pytest.fixture
-def psycholinguist(follow, tmp_path):
-    write_experiment(tmp_path / "experiment")
+def psycholinguist(follow):
     return follow("guide-psycholinguist")
 
 
-def test_the_psycholinguist_gets_a_table_and_figures(psycholinguist):
+def test_the_psycholinguist_gets_a_table_and_means(psycholinguist):
     table = pl.read_csv("for_lme4/measures.csv", schema_overrides={"reader": pl.String})
-    assert table.height == 6 * 6 * 11
+    assert table.height == 12 * 6 * 12
     levels = table.select(pl.col("reader", "document", "text", "condition").n_unique())
-    assert levels.row(0) == (6, 6, 12, 2)
+    assert levels.row(0) == (12, 6, 12, 2)
     assert table["reader"][0] == "001"
     assert table["gaze_duration"].is_null().to_list() == table["skipped"].ne_missing(0).to_list()
     # These files do not say where the gaze was when the text appeared.
@@ -99,9 +113,9 @@ def test_the_psycholinguist_gets_a_table_and_figures(psycholinguist):
     assert table.filter(pl.col("skipped").is_null(), ~opening).is_empty()
     assert table["length"].to_list() == [len(word) for word in table["word"]]
     assert table["log_frequency"].is_between(1, 8).all()
-    assert pl.read_csv("results/region_measures.csv")["condition"].count() == 6 * 6
-    assert Path("scanpath.pdf").read_bytes().startswith(b"%PDF")
-    assert Path("total-time.png").read_bytes().startswith(b"\x89PNG")
+    assert pl.read_csv("results/region_measures.csv")["condition"].count() == 12 * 6
+    means = pl.read_csv("results/condition_means.csv").filter(measure="gaze_duration")
+    assert means.sort("mean")["frequency"].to_list() == ["common", "rare"]
 
 
 @pytest.mark.skipif(shutil.which("Rscript") is None, reason="needs R")
@@ -113,7 +127,7 @@ def test_lme4_takes_the_table(psycholinguist):
     Path("models.R").write_text(code + on_words, "utf-8")
     done = subprocess.run(["Rscript", "models.R"], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("reader, 6; document, 6") == 2
+    assert done.stdout.count("reader, 12; document, 6") == 2
 
 
 def test_the_nlp_researcher_gets_pandas_features(follow):
@@ -126,11 +140,10 @@ def test_the_nlp_researcher_gets_pandas_features(follow):
 
     corpus, words = found["corpus"], found["words"]
     for word in words.itertuples():
-        assert corpus["sentence"][word.text][word.start : word.end] == word.word
-    sums = words.groupby("text")["expected_time"].sum()
-    assert corpus["reading_time"].tolist() == pytest.approx(sums.tolist(), abs=1)
-    assert [array.shape for array in found["arrays"]] == [(6, 2), (5, 2)]
-    times = found["by_word"].set_index("word")["expected_time"]
+        assert corpus[word.text][word.start : word.end] == word.word
+    assert found["features"]["word"].tolist() == [*found["tokens"][0], *found["tokens"][1]]
+    by_word = pl.read_parquet("corpus.parquet").group_by("word").agg(pl.mean("expected_time"))
+    times = dict(by_word.rows())
     assert times["theodolite"] > times["the"]
     assert found["fixations"]["reader"].nunique() == 5
     assert found["own"]["word"].tolist() == words["word"].tolist()
@@ -201,23 +214,28 @@ def commands(group=app):
             yield from [f"{name} {inner}" for inner in commands(group[name])] or [name]
 
 
-def column(heading, place):
-    """What stands in backticks in one column of the table under a heading of the reference."""
-    section = page("reference").split(f"## {heading}\n")[1].split("\n## ")[0]
-    rows = [line.split(" | ") for line in section.splitlines() if line.startswith("| ")]
-    return {name for row in rows for name in re.findall(r"`([^`]+)`", row[place])} - {"--out"}
+def section(heading):
+    return page("reference").split(f"## {heading}\n")[1].split("\n## ")[0]
 
 
-def test_the_reference_lists_every_command_public_name_and_extra_and_no_other():
-    listed = column("Commands and their functions", 0)
-    assert {re.sub(r" [A-Z]+$", "", usage) for usage in listed} == set(commands())
-    names = column("Commands and their functions", 1) | column("Other public names", 0)
-    assert names == {*readgaze.__all__, "__version__"}
+def test_the_reference_lists_every_command_and_extra_and_no_other():
+    rows = re.findall(r"(?m)^\| `([^`]+)` \| `(\w+)` \|", section("Commands and their functions"))
+    assert dict(rows) == {name: COMMANDS[name][0] for name in commands()}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    installs = {f'pip install ".[{extra}]"' for extra in project["optional-dependencies"]}
-    assert column("Extras", 0) == installs
+    extras = re.findall(r"`(\w[\w-]*)`", section("Extras"))
+    assert set(extras) == set(project["optional-dependencies"])
 
 
-def test_the_shared_options_of_the_reference_exist(run_command):
+def test_the_page_of_functions_has_each_public_name_once():
+    apart = re.findall(r"auto(?:function|class):: (?:readgaze\.)?(\w+)", page("api"))
+    excluded = re.search(r":exclude-members: (.+)", page("api"))[1].split(", ")
+    assert sorted(apart) == sorted(excluded)
+    assert set(apart) <= set(readgaze.__all__)
+
+
+def test_the_options_that_the_manual_names_exist(run_command):
     helps = " ".join(run_command(*name.split(), "--help").out for name in commands())
-    assert column("Shared options", 0) <= set(re.findall(r"--[a-z-]+", helps))
+    # Two pages name the options of the benchmarks.
+    pages = [path for path in PAGES if path.stem not in ("benchmarks", "validation")]
+    named = {option for path in pages for option in re.findall(r"`(--[a-z0-9-]+)", prose(path))}
+    assert named - set(re.findall(r"--[a-z0-9-]+", helps)) <= {"--help"}
