@@ -57,3 +57,12 @@ def test_a_spacy_pipeline_can_tag(tmp_path):
 def test_an_unknown_tagger_is_refused():
     with pytest.raises(InputError, match="spacy"):
         word_tags(table("A dog."), "no_such_pipeline")
+
+
+def test_other_cores_give_the_same_tags_and_may_start_early(monkeypatch):
+    words = table(*(f"They can fish {count} times." for count in range(12)), "The fish swam.")
+    whole = word_tags(words)
+    monkeypatch.setattr(tags, "_WORDS_WORTH_PROCESSES", 2)
+    monkeypatch.setattr(tags, "_WORDS_PER_JOB", 6)
+    with workers(2), tags.started_tagging(words, tags.HANTA) as found:
+        assert found().equals(whole)

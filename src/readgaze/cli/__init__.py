@@ -1,5 +1,6 @@
 """The `readgaze` command."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,9 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     # Imports make many objects and no garbage, and looking for some would be a fifth of start-up.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
+    # Nor is it worth a last search, as the process ends.
+    atexit.register(gc.freeze)
     try:
         # Here, so that Ctrl-C during start-up is caught too.
         from readgaze.cli.app import run

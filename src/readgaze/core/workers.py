@@ -1,13 +1,14 @@
 """Work spread over cores or a cluster. `joblib.parallel_config` steers it."""
 
+import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from readgaze.core.errors import InputError, check_whole, import_extra
@@ -140,6 +141,46 @@ def parallel_map(
 ) -> list[Result]:
     """All results of `parallel_stream`."""
     return list(parallel_stream(function, items, description, threads))
+
+
+@contextmanager
+def started_map(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> Iterator[Callable[[], list[Result]]]:
+    """As `parallel_map`, but this machine's other cores start on it while the block runs.
+
+    Yields a function that gives the results. It never waits: it does what is left itself, from
+    the other end. So jobs should be short, and harmless if done twice.
+    """
+    futures: list[Future[Result]] = []
+
+    def results() -> list[Result]:
+        backwards = track(range(len(items))[::-1], description, len(items))
+        return [result(number) for number in backwards][::-1]
+
+    def result(number: int) -> Result:
+        future = futures[number] if futures else None
+        # A job that failed is done again too, which mends a worker's death and raises any error.
+        if future and not future.cancel() and future.done() and not future.exception():
+            return future.result()
+        return function(items[number])
+
+    with ExitStack() as stack:
+        if len(items) > 1 and (others := min(job_count(), len(items)) - 1):
+            # Unlike the standard library's, these workers do not run the user's script again.
+            from joblib.externals.loky import ProcessPoolExecutor
+
+            # Ctrl-C is for this process to answer.
+            pool = ProcessPoolExecutor(
+                others,
+                initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN),
+                env={"OPENBLAS_NUM_THREADS": "1"},
+            )
+            stack.callback(pool.shutdown, wait=False)
+            for item in items:
+                futures.append(pool.submit(function, item))
+                stack.callback(futures[-1].cancel)
+        yield results
 
 
 @public()

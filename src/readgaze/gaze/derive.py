@@ -11,9 +11,7 @@ from readgaze.core.schema import MEASURE_TYPES, TRIAL_KEYS
 from readgaze.core.signatures import chosen
 from readgaze.core.study import Study
 from readgaze.gaze.measures.reading_start import exclude_before_reading
-from readgaze.gaze.measures.step import measured
 from readgaze.gaze.options import Measuring
-from readgaze.gaze.pipeline import lacking_steps, run
 
 
 def derive(
@@ -30,10 +28,13 @@ def derive(
         return _with_measures(study)
     if "samples" not in study.held:
         study.require("fixations", needed_for="this command")
-    if need == "fixations":
-        return study if study.step("detect") else run(study, detect=True)
-    if study.step("measure"):
+    if study.step("detect" if need == "fixations" else "measure"):
         return study
+    # The steps import Numba, which a study that lacks nothing can do without.
+    from readgaze.gaze.pipeline import lacking_steps, run
+
+    if need == "fixations":
+        return run(study, detect=True)
     aligning, cleaning = lacking_steps(study)
     if aligning and min_quality is not None:
         aligning = replace(aligning, min_quality=min_quality)
@@ -51,9 +52,8 @@ def _with_measures(study: Study) -> Study:
         measuring = Measuring(
             keep_before_reading=chosen(Measuring, step.settings).keeps_before_reading
         )
-    measure = partial(measured, options=measuring, in_context=False)
     if study.measures is None or not MEASURE_TYPES.keys() & set(study.measures.columns):
-        return run(study, measure=measure)
+        return _measured(study, measuring)
     known = pl.any_horizontal(
         pl.col(MEASURE_TYPES.keys() & set(study.measures.columns)).is_not_null()
     )
@@ -67,8 +67,15 @@ def _with_measures(study: Study) -> Study:
         or (lacking := lacking.join(study.words, on="text", how="semi")).is_empty()
     ):
         return study
-    added = run(study.of_trials(lacking), measure=measure).table("measures")
+    added = _measured(study.of_trials(lacking), measuring).table("measures")
     kept = study.measures.join(lacking, on=TRIAL_KEYS, how="anti", maintain_order="left")
     # Only the measures that the others have too, lest a model take those for missing.
     added = added.select(name for name in kept.columns if name in added.columns)
     return study.with_tables(measures=pl.concat([kept, added], how="diagonal_relaxed"))
+
+
+def _measured(study: Study, measuring: Measuring) -> Study:
+    from readgaze.gaze.measures.step import measured
+    from readgaze.gaze.pipeline import run
+
+    return run(study, measure=partial(measured, options=measuring, in_context=False))

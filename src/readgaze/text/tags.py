@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib import resources
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from readgaze.core.errors import InputError, import_extra
-from readgaze.core.workers import parallel_map
+from readgaze.core.workers import started_map
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,9 +24,10 @@ _PLAIN_QUOTES = str.maketrans("‘’“”„«»", '\'\'"""""')
 # HanTa's analysis of an unknown word is cubic in its length, and the ending is what tells.
 _LONGEST_TOKEN = 40
 # Fewer do not repay starting processes and loading their taggers.
-_WORDS_WORTH_PROCESSES, _WORDS_PER_JOB = 25_000, 3_000
+_WORDS_WORTH_PROCESSES, _WORDS_PER_JOB = 10_000, 1_200
 
 Tagger = Callable[[list[str]], list[str]]
+Tags = Callable[[], "pl.Series"]
 
 
 def tagger_languages(tagger: str = HANTA) -> set[str]:
@@ -39,6 +41,13 @@ def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
     Punctuation guides the tagger but adds nothing to a word's tag. A contraction joins the tags
     of its parts: "it's" is PNP+VBZ.
     """
+    with started_tagging(words, tagger) as tags:
+        return tags()
+
+
+@contextmanager
+def started_tagging(words: pl.DataFrame, tagger: str) -> Iterator[Tags]:
+    """A function that gives `word_tags`, on which other cores work until it is called."""
     # Not at the top, since workers import this module and need only the tagger.
     import polars as pl
 
@@ -51,9 +60,13 @@ def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
     size = sum(map(len, distinct))
     count = 1 if size < _WORDS_WORTH_PROCESSES else size // _WORDS_PER_JOB
     jobs = [distinct[first::count] for first in range(count)]
-    done = parallel_map(partial(_tag_sentences, tagger=tagger), jobs, "Tagging")
-    tags = dict(zip(chain(*jobs), chain(*done), strict=True))
-    return pl.Series("tag", [tag for sentence in sentences for tag in tags[sentence]], pl.String)
+
+    def tags() -> pl.Series:
+        found = dict(zip(chain(*jobs), chain(*done()), strict=True))
+        return pl.Series("tag", [tag for one in sentences for tag in found[one]], pl.String)
+
+    with started_map(partial(_tag_sentences, tagger=tagger), jobs, "Tagging") as done:
+        yield tags
 
 
 def _tag_sentences(sentences: list[tuple[str, ...]], tagger: str) -> list[list[str | None]]:

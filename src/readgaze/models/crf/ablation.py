@@ -18,7 +18,6 @@ from readgaze.models.crf.cues import LENGTH_TYPES, PAPER_TYPES, SCREEN_TYPES
 from readgaze.models.crf.design import CrfDesign
 from readgaze.models.crf.evaluation import (
     SIMILARITY,
-    Prediction,
     SkipScores,
     baseline_prediction,
     cross_predict,
@@ -26,7 +25,7 @@ from readgaze.models.crf.evaluation import (
 )
 from readgaze.models.crf.features import PRODUCT
 from readgaze.models.crf.job import SkipsJob
-from readgaze.models.crf.labels import Labels, skip_labels
+from readgaze.models.crf.labels import Labels, Prediction, skip_labels
 from readgaze.models.crf.metrics import Resampler, divergences
 from readgaze.models.crf.options import PaperOptions
 from readgaze.models.crf.paper import PaperLearner, fit_all, predict_all, warn_if_unconverged

@@ -33,6 +33,11 @@ def marginals(scores: Floats, transitions: Floats, offsets: Ints) -> Floats:
     return np.clip(p, _TINY, 1 - _TINY)
 
 
+def load_kernels() -> None:
+    """Numba sets itself up at the first call of a kernel, which can be got over with early."""
+    marginals(np.zeros(1), np.zeros((2, 2)), np.arange(2))
+
+
 def best_path(scores: Floats, transitions: Floats, offsets: Ints) -> NDArray[np.int8]:
     return chain_best_path(scores, transitions, offsets)
 

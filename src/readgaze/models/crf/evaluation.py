@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from readgaze.core.arrays import Floats, Ints, Mask
+from readgaze.core.arrays import Ints, Mask
 from readgaze.core.progress import track
 from readgaze.models.crf import metrics
-from readgaze.models.crf.labels import MISSING, Labels
+from readgaze.models.crf.labels import MISSING, Labels, Prediction
 from readgaze.models.crf.metrics import Estimate, Resampler
 from readgaze.report.page import Section, results_page
 
@@ -25,19 +24,6 @@ _METRIC_NAMES = {
     "correlation": "r with the skip rate",
     "reader_accuracy": "Readers' accuracy",
 }
-
-
-@dataclass(frozen=True)
-class Prediction:
-    merged: Floats
-    """For each word, the probability that a reader skips it."""
-    readers: Floats
-    """Readers × words: the same for each known reader."""
-    paths: NDArray[np.int8] | None = None
-    """Readers × words: the labels that accuracy is scored on. By default, the likelier one."""
-
-    def labels(self) -> NDArray[np.int8]:
-        return (self.readers > 0.5).astype(np.int8) if self.paths is None else self.paths
 
 
 Learner = Callable[[Labels, Mask], Prediction]

@@ -4,7 +4,7 @@ Windows run across sentences, as the eye does, and stop at the edges of a text.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from readgaze.core.arrays import Floats, Ints, Mask
 from readgaze.models.crf.cues import LENGTH_TYPES, TRIGRAM_TYPES, Tools, word_cues
 from readgaze.models.crf.design import CrfDesign, Indicators
 from readgaze.text.sentences import sentence_offsets
+from readgaze.text.tags import Tags
 
 PRODUCT = "*"
 SENTENCE = "SENTENCE"
@@ -50,12 +51,15 @@ class WindowFeatures:
     """A number for each word's text."""
     offsets: Ints
     """Of the sentences."""
+    _grouped: dict[str, dict[Window, Indicators]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, words: pl.DataFrame, types: Sequence[str], tools: Tools) -> "WindowFeatures":
+    def of(
+        cls, words: pl.DataFrame, types: Sequence[str], tools: Tools, tags: Tags | None = None
+    ) -> "WindowFeatures":
         """For words in reading order that have `sentence` and `language`."""
         text = words["text"].rle_id().to_numpy().astype(np.int64)
-        return cls(word_cues(words, types, tools), text, sentence_offsets(words))
+        return cls(word_cues(words, types, tools, tags), text, sentence_offsets(words))
 
     def is_real(self, kind: str) -> bool:
         return kind in self.cues and self.cues[kind].dtype.is_float()
@@ -72,11 +76,15 @@ class WindowFeatures:
         if kind == SENTENCE:
             edges = np.array([self.offsets[:-1], self.offsets[1:] - 1])
             return Indicators.of(edges.ravel(), np.full(2, edges.shape[1]))
-        _, rows, sizes = zip(*self._grouped_rows(kind), strict=True)
-        return Indicators.of(np.concatenate(rows), np.concatenate(sizes))
+        return Indicators.joined(list(self._by_window(kind).values()))
 
-    def _grouped_rows(self, kind: str) -> Iterator[tuple[Window, Ints, Ints]]:
-        """For each window: its words, sorted by their n-gram, and the count of each n-gram."""
+    def _by_window(self, kind: str) -> dict[Window, Indicators]:
+        if kind not in self._grouped:
+            self._grouped[kind] = dict(self._grouped_rows(kind))
+        return self._grouped[kind]
+
+    def _grouped_rows(self, kind: str) -> Iterator[tuple[Window, Indicators]]:
+        """For each window, a column for each n-gram."""
         symbols = self._symbols(kind).rank("dense").to_numpy().astype(np.int64)
         grams, count = np.zeros_like(symbols), len(symbols)
         for size in (1, 2, 3):
@@ -88,7 +96,7 @@ class WindowFeatures:
                 usable[self.places(window)[1]] = True
                 starts = order[usable[order]]
                 sizes = np.bincount(grams[starts])
-                yield window, starts - window[0], sizes[sizes > 0]
+                yield window, Indicators.of(starts - window[0], sizes[sizes > 0])
 
     def _symbols(self, kind: str) -> pl.Series:
         parts = [self.cues[part] for part in kind.split(PRODUCT)]
@@ -109,12 +117,12 @@ class WindowFeatures:
             return [(kind, 0, 1, SENTENCE_FEATURES[column]) for column in columns]
         described: list[Name] = []
         passed = 0
-        grams = {size: self.values(kind, size) for size in (1, 2, 3)}
-        for window, rows, sizes in self._grouped_rows(kind):
-            here = columns[(columns >= passed) & (columns < passed + len(sizes))] - passed
-            starts = rows[(np.cumsum(sizes) - sizes)[here]] + window[0]
-            described += [(kind, *window, value) for value in grams[window[1]].gather(starts)]
-            passed += len(sizes)
+        symbols = self._symbols(kind).to_list()
+        for (first, size), grams in self._by_window(kind).items():
+            here = columns[(columns >= passed) & (columns < passed + len(grams))] - passed
+            starts = (row + first for row in grams.rows[grams.pointers[here]].tolist())
+            described += [(kind, first, size, " ".join(symbols[at : at + size])) for at in starts]
+            passed += len(grams)
         return described
 
     def named_indicators(self, names: Sequence[Name]) -> Indicators:

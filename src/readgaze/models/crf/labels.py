@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from readgaze.core.arrays import Floats, Ints, Mask, in_trial_order
 from readgaze.core.boxes import with_lines
+from readgaze.core.disk import runs_of
 from readgaze.core.errors import InputError, warn
 from readgaze.core.exclusions import with_excluded
 from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
@@ -68,6 +69,19 @@ class Labels:
         )
 
 
+@dataclass(frozen=True)
+class Prediction:
+    merged: Floats
+    """For each word, the probability that a reader skips it."""
+    readers: Floats
+    """Readers × words: the same for each known reader."""
+    paths: NDArray[np.int8] | None = None
+    """Readers × words: the labels that accuracy is scored on. By default, the likelier one."""
+
+    def labels(self) -> NDArray[np.int8]:
+        return (self.readers > 0.5).astype(np.int8) if self.paths is None else self.paths
+
+
 def with_labels(study: Study, options: LabelOptions) -> Study:
     """The study with what its labels are made from: measures, or for the paper's rule, words."""
     if options.rule == "paper":
@@ -92,7 +106,7 @@ def skip_labels(study: Study, options: LabelOptions = DEFAULT_LABELS) -> Labels:
         target = options.target or _recorded_target(study)
         rows = _from_measures(study, target)
     rows = _first_readings(rows)
-    words = words.join(rows.select("text").unique(), on="text", how="semi", maintain_order="left")
+    words = words.join(runs_of(rows), on="text", how="semi", maintain_order="left")
     placed = rows.join(words.select(WORD_KEYS).with_row_index("row"), on=WORD_KEYS)
     if placed.is_empty():
         raise InputError(
@@ -170,7 +184,7 @@ def _by_paper_rule(study: Study) -> pl.DataFrame:
 
 def _first_readings(rows: pl.DataFrame) -> pl.DataFrame:
     """A text that is read again is read differently, so only each reader's first trial counts."""
-    trials = rows.select(TRIAL_KEYS).unique()
+    trials = runs_of(rows).drop("rows").unique()
     again = trials.filter(pl.col("trial") > pl.col("trial").min().over("reader", "text"))
     if again.is_empty():
         return rows

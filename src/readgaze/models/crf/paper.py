@@ -14,14 +14,13 @@ from readgaze.core.workers import parallel_map
 from readgaze.models.crf import crf
 from readgaze.models.crf.cues import PAPER_TYPES, TRIGRAM_TYPES, Tools, unavailable
 from readgaze.models.crf.design import CrfDesign, Indicators
-from readgaze.models.crf.evaluation import Prediction
 from readgaze.models.crf.features import PRODUCT, SENTENCE, Scaling, WindowFeatures
-from readgaze.models.crf.labels import Labels
+from readgaze.models.crf.labels import Labels, Prediction
 from readgaze.models.crf.model import PaperModel, file_digest
 from readgaze.models.crf.options import PaperOptions
 from readgaze.models.crf.training import fit_labels, fit_merged
 from readgaze.text.properties import user_properties
-from readgaze.text.tags import HANTA
+from readgaze.text.tags import HANTA, Tags
 
 DEFAULT_OPTIONS = PaperOptions()
 
@@ -29,7 +28,9 @@ DEFAULT_OPTIONS = PaperOptions()
 class PaperLearner:
     """A `Learner`. Of `labels`, its constructor reads only the words."""
 
-    def __init__(self, labels: Labels, options: PaperOptions = DEFAULT_OPTIONS) -> None:
+    def __init__(
+        self, labels: Labels, options: PaperOptions = DEFAULT_OPTIONS, tags: Tags | None = None
+    ) -> None:
         self.options = options
         trigrams = None if options.trigrams is None else Path(options.trigrams)
         self.tools = Tools(options.tagger or HANTA, trigrams)
@@ -41,9 +42,8 @@ class PaperLearner:
             if not self.types:
                 raise InputError(f"None of the feature types can be made: {reasons}.")
             warn(f"Going on without {', '.join(self.left_out)}: {reasons}.")
-        self.features = WindowFeatures.of(labels.words, self.types, self.tools)
+        self.features = WindowFeatures.of(labels.words, self.types, self.tools, tags)
         self.kinds = [*self.types, *self._products(options.products or ())]
-        self._indicators: dict[str, Indicators] = {}
 
     def notes(self) -> list[str]:
         return [f"The model is a CRF with the features {', '.join(self.kinds)}."]
@@ -63,10 +63,7 @@ class PaperLearner:
 
     def indicators(self, kinds: Iterable[str]) -> dict[str, Indicators]:
         categorical = [SENTENCE, *(kind for kind in kinds if not self.features.is_real(kind))]
-        for kind in categorical:
-            if kind not in self._indicators:
-                self._indicators[kind] = self.features.indicators(kind)
-        return {kind: self._indicators[kind] for kind in categorical}
+        return {kind: self.features.indicators(kind) for kind in categorical}
 
     def scalings(self, training: Labels, kinds: Iterable[str]) -> dict[str, Scaling]:
         words = training.counts()[1] > 0

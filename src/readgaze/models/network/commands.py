@@ -62,23 +62,34 @@ def train_skips(
         per_reader: Fit a CRF to each reader too. The network always knows its readers.
     """
     job = SkipsJob("skips train", locals(), writes_model=True)
-    from readgaze.models.crf.labels import skip_labels
-    from readgaze.models.crf.paper import PaperLearner
-    from readgaze.models.network.model import bundled_model
-    from readgaze.models.network.readings import readings_of
-    from readgaze.models.network.training import corpus_of, train_model
-
     model: ReadingModel | PaperModel
     if _chosen_features(features, job.options, language_model) == "paper":
-        labels = skip_labels(job.study, job.labelling)
-        model = PaperLearner(labels, job.options).train(labels, per_reader=per_reader)
+        model = _trained_crf(job, per_reader)
     else:
+        from readgaze.models.network.model import bundled_model
+        from readgaze.models.network.readings import readings_of
+        from readgaze.models.network.training import corpus_of, train_model
+
         readings = readings_of(job.study, job.labelling)[1]
         corpus = corpus_of(readings, job.options, language_model)
         model = train_model([corpus], prior=bundled_model() if prior else None)
     if out is not None:
         model.save(out)
     return model
+
+
+def _trained_crf(job: SkipsJob, per_reader: bool) -> PaperModel:
+    from readgaze.models.crf.cues import started_tags
+    from readgaze.models.crf.labels import skip_labels
+
+    labels = skip_labels(job.study, job.labelling)
+    with started_tags(labels.words, job.options) as tags:
+        from readgaze.models.crf.crf import load_kernels
+        from readgaze.models.crf.paper import PaperLearner
+
+        load_kernels()
+        learner = PaperLearner(labels, job.options, tags)
+    return learner.train(labels, per_reader=per_reader)
 
 
 @public(train_skips, ablate_skips)

@@ -7,9 +7,9 @@ import numpy as np
 
 from readgaze.core.arrays import Floats, Mask
 from readgaze.core.results import Result
-from readgaze.models.crf.evaluation import Prediction, cross_predict, score
+from readgaze.models.crf.evaluation import cross_predict, score
 from readgaze.models.crf.job import SkipsJob
-from readgaze.models.crf.labels import Labels
+from readgaze.models.crf.labels import Labels, Prediction
 from readgaze.models.crf.options import Target
 from readgaze.models.crf.paper import PaperLearner
 from readgaze.models.crf.splits import held_out, split_notes

@@ -1,0 +1,43 @@
+import os
+import time
+
+import pytest
+
+from readgaze import workers
+from readgaze.core.workers import started_map
+
+
+def noting_in(folder):
+    def noted(number):
+        (folder / f"{number}-{os.getpid()}").touch()
+        return 12 // number, os.getpid()
+
+    return noted
+
+
+def wait_for(folder, number):
+    for _ in range(6000):
+        if any(folder.glob(f"{number}-*")):
+            return time.sleep(0.3)
+        time.sleep(0.01)
+    pytest.fail("No worker started.")
+
+
+def test_workers_start_at_once_and_the_results_keep_their_order(tmp_path):
+    with workers(2), started_map(noting_in(tmp_path), [1, 2, 3, 4], "") as results:
+        wait_for(tmp_path, 4)
+        values, processes = zip(*results(), strict=True)
+    assert values == (12, 6, 4, 3)
+    assert processes[0] != os.getpid()
+
+
+def test_one_core_starts_no_worker(tmp_path):
+    with workers(1), started_map(noting_in(tmp_path), [1, 2], "") as results:
+        assert results() == [(12, os.getpid()), (6, os.getpid())]
+
+
+def test_an_error_of_a_worker_is_raised(tmp_path):
+    with workers(2), started_map(noting_in(tmp_path), [0, 1], "") as results:
+        wait_for(tmp_path, 1)
+        with pytest.raises(ZeroDivisionError):
+            results()
