@@ -32,6 +32,7 @@ from readgaze.kernels.compile import inline_kernel, kernel, vector_kernel
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Words = NDArray[np.uint32]
+Four = tuple[Any, Any, Any, Any]
 
 # An entry's α, the part of α that came by a transition, and its emission over the step's scale.
 ALPHA, MOVED, EMISSION = 0, 1, 2
@@ -46,6 +47,7 @@ _DENSE, _STILL_NEAR = 0.25, 6.0
 _NEGLIGIBLE = 0.5
 """An α below this many times exp(−reach) is left out."""
 BEHIND, BAND, _BANDED = 7, 16, 12
+_WORD_BITS = 0xFFFF
 # Indexing by a signed number costs a test for a negative one, which also stops SIMD.
 unsigned: Any = np.uint64
 
@@ -93,6 +95,25 @@ def _exp(x: float) -> float:
     # Adding 2⁵² puts a whole number in the lowest bits, from where it is moved to the exponent.
     power = np.int64(np.float64(twos + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
     return float((even + r * odd) * power)
+
+
+@inline_kernel
+def _four(word: Words, alpha: Floats, m: int, end: int) -> tuple[Four, Four]:
+    """The words and α of four entries from m on; past the `end`, the last again with no weight.
+
+    The loops over a step's entries are short, so to start them costs more than to run them.
+    """
+    a, b = unsigned(m), unsigned(min(m + 1, end - 1))
+    c, d = unsigned(min(m + 2, end - 1)), unsigned(min(m + 3, end - 1))
+    weights = alpha[a], alpha[b] * (b > a), alpha[c] * (c > b), alpha[d] * (d > c)
+    return (word[a], word[b], word[c], word[d]), weights
+
+
+@inline_kernel
+def _arriving(transitions: Floats, rows: Four, weights: Four, j: int) -> float:
+    first: float = weights[0] * transitions[rows[0], j] + weights[1] * transitions[rows[1], j]
+    second: float = weights[2] * transitions[rows[2], j] + weights[3] * transitions[rows[3], j]
+    return first + second
 
 
 @vector_kernel
@@ -165,19 +186,18 @@ def forward(
         while first < last and bounds[last] > limit:
             last -= 1
         near = range(unsigned(starts[first]), unsigned(starts[last + 1]))
+        # Positive floats sort as their bits do, so with the word in the lowest bits of its cost, a
+        # minimum of integers finds the best word, and that can be taken in SIMD.
+        cheapest = np.int64(2**63 - 1)
         for j in near:
             costs[j] = _cost(states, j, terms)
+            bits = np.float64(abs(costs[j] - lowest)).view(np.int64)
+            cheapest = min(cheapest, bits & ~_WORD_BITS | np.int64(j))
+        nearest = int(cheapest & _WORD_BITS)
+        best = min(best, costs[nearest])
         for j in near:
-            word[unsigned(top)] = j
-            top += costs[j] <= limit
-        found, top = top, high
-        for n in range(unsigned(high), unsigned(found)):
-            cost = costs[word[n]]
-            nearest, best = int(np.int64(word[n])) if cost <= best else nearest, min(best, cost)
-        for n in range(unsigned(high), unsigned(found)):
-            cost = costs[word[n]]
-            word[unsigned(top)], emission[unsigned(top)] = word[n], cost
-            top += cost <= best + reach
+            word[unsigned(top)], emission[unsigned(top)] = j, costs[j]
+            top += costs[j] <= best + reach
 
         # Σ_i α(i) A[i, j] for each of them, in `moved`.
         old, new = range(unsigned(low), unsigned(high)), range(unsigned(high), unsigned(top))
@@ -195,31 +215,28 @@ def forward(
                     prior[i + d] += weight * band[i, d]
             for n in new:
                 moved[n] = max(prior[word[n] + BEHIND] + everywhere, 1e-100)
+        elif best_only:
+            for n in new:
+                moved[n] = 0.0
+            for m in old:
+                i, weight = word[m], alpha[m]
+                for n in new:
+                    moved[n] = max(moved[n], weight * transitions[i, word[n]])
         elif top - high > _DENSE * size:
             for j in range(size):
                 prior[j] = 0.0
-            for m in old:
-                i, weight = word[m], alpha[m]
-                if best_only:
-                    for j in range(size):
-                        prior[j] = max(prior[j], weight * transitions[i, j])
-                else:
-                    for j in range(size):
-                        prior[j] += weight * transitions[i, j]
+            for m in range(low, high, 4):
+                rows, weights = _four(word, alpha, m, high)
+                for j in range(unsigned(size)):
+                    prior[j] += _arriving(transitions, rows, weights, j)
             for n in new:
                 moved[n] = prior[word[n]]
-        elif best_only:
-            for n in new:
-                value = 0.0
-                for m in old:
-                    value = max(value, alpha[m] * transitions[word[m], word[n]])
-                moved[n] = value
         else:
-            for n in new:
-                j, value = word[n], 0.0
-                for m in old:
-                    value += alpha[m] * transitions[word[m], j]
-                moved[n] = value
+            for m in range(low, high, 4):
+                rows, weights = _four(word, alpha, m, high)
+                for n in new:
+                    arriving = _arriving(transitions, rows, weights, word[n])
+                    moved[n] = moved[n] + arriving if m > low else arriving
 
         lost, total = 1.0, 0.0
         for n in new:
@@ -289,7 +306,7 @@ def backward(
     """
     size = len(transitions)
     alpha, moved, emission = values[ALPHA], values[MOVED], values[EMISSION]
-    ahead, spread = np.empty(size), np.empty(size + BAND)
+    ahead, onward, spread = np.empty(size), np.empty(size), np.empty(size + BAND)
     entry_step = np.full(size, -1)
     error = 0.0
     for t in range(len(points) - 1, -1, -1):
@@ -326,30 +343,44 @@ def backward(
             break
         beta[size] = largest
 
-        banded, dense = len(band) > 0 and count > _BANDED, count > _DENSE * size
-        if banded or dense:
+        old = range(unsigned(ends[t]), high)
+        banded = len(band) > 0 and count > _BANDED
+        if banded or count > _BANDED + _DENSE * size:
             for j in range(len(spread)):
                 spread[j] = 0.0
             for n in range(count):
                 spread[word[high + n] + banded * BEHIND] = ahead[n]
-        for m in range(unsigned(ends[t]), high):
-            i, weight, value = word[m], alpha[m], 0.0
-            if banded:
-                for d in range(unsigned(BAND)):
-                    value += band[i, d] * spread[i + d]
-                    band_pairs[i, d] += weight * spread[i + d]
-                value = max(value + band[i, BAND] * everywhere, 0.0)
-                band_pairs[i, BAND] += weight * everywhere
-            elif dense:
-                for j in range(size):
-                    value += transitions[i, j] * spread[j]
-                    pairs[i, j] += weight * spread[j]
-            else:
+            for m in old:
+                i, weight, value = word[m], alpha[m], 0.0
+                if banded:
+                    for k in range(unsigned(BAND)):
+                        value += band[i, k] * spread[i + k]
+                        band_pairs[i, k] += weight * spread[i + k]
+                    value = max(value + band[i, BAND] * everywhere, 0.0)
+                    band_pairs[i, BAND] += weight * everywhere
+                else:
+                    for j in range(size):
+                        value += transitions[i, j] * spread[j]
+                        pairs[i, j] += weight * spread[j]
+                onward[i] = value
+        else:
+            for m in range(ends[t], ends[t + 1], 4):
+                rows, weights = _four(word, alpha, m, ends[t + 1])
+                a = b = c = d = 0.0
                 for n in range(count):
-                    j = word[high + n]
-                    value += transitions[i, j] * ahead[n]
-                    pairs[i, j] += weight * ahead[n]
-            beta[i] = value + held * beta[i] if entry_step[i] == t else value
+                    j, value = word[high + n], ahead[n]
+                    a += transitions[rows[0], j] * value
+                    b += transitions[rows[1], j] * value
+                    c += transitions[rows[2], j] * value
+                    d += transitions[rows[3], j] * value
+                    pairs[rows[0], j] += weights[0] * value
+                    pairs[rows[1], j] += weights[1] * value
+                    pairs[rows[2], j] += weights[2] * value
+                    pairs[rows[3], j] += weights[3] * value
+                onward[rows[0]], onward[rows[1]], onward[rows[2]], onward[rows[3]] = a, b, c, d
+        for m in old:
+            i = word[m]
+            beta[i] = onward[i] + (held * beta[i] if held > 0 and entry_step[i] == t else 0.0)
     return error
 
 

@@ -17,6 +17,9 @@ ERROR_PER_STEP = 2e-8
 """The most log-likelihood that leaving out states may cost."""
 # Beyond the longest reach a state would lose even to two of the least likely transitions.
 _SHORTEST_REACH, _FIRST_REACH, _LONGEST_REACH = 20.0, 26.0, 470.0
+# The reach aims this far past what is needed, and falls by 2 or rises by 150 at the most.
+_MARGIN = 2.5
+_LEAST_EXCESS, _MOST_EXCESS = np.exp(-2 - _MARGIN), np.exp(150 - _MARGIN)
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,9 @@ class ChainInference:
     def _accurate(self, trials: Ints, excess: Floats) -> bool:
         """Judge the errors against their limits, and set each trial's reach for next time."""
         reach = self._reach[trials]
-        wanted = np.log(np.fmin(excess, 1e300) + 1e-300) + 2.5
-        self._reach[trials] = (reach + wanted.clip(-2, 150)).clip(_SHORTEST_REACH, _LONGEST_REACH)
-        return bool(np.all((excess <= 1) | (reach >= _LONGEST_REACH)))
+        wanted = reach + np.log(np.maximum(np.fmin(excess, _MOST_EXCESS), _LEAST_EXCESS)) + _MARGIN
+        self._reach[trials] = np.minimum(np.maximum(wanted, _SHORTEST_REACH), _LONGEST_REACH)
+        return bool(((excess <= 1) | (reach >= _LONGEST_REACH)).all())
 
     def _states(self, trials: Ints, chain: Chain) -> Floats:
         assert self.emissions is not None and self.noise is not None

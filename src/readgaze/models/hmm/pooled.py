@@ -1,13 +1,16 @@
 """One θ for all readers of a study, by EM: where both the text and the reader model begin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 
 import numpy as np
 
 from readgaze.core.arrays import Floats, Ints
 from readgaze.core.progress import track
-from readgaze.core.workers import parallel_map
+from readgaze.core.workers import job_count
 from readgaze.models.hmm.expectation import (
     ChainInference,
     Expected,
@@ -28,6 +31,9 @@ _START_ANYWHERE = 0.05
 _START_RATES = np.arange(1, 20) / 20
 _STEPS_PER_TASK, _MOST_TASKS = 2000, 16
 
+Expect = Callable[[list[Chain]], list[Expected]]
+"""From a chain for each text to the E step of each of `tasks_of`."""
+
 
 @dataclass(frozen=True)
 class Pooled:
@@ -39,18 +45,23 @@ class Pooled:
 
 
 def climb(
-    iterate: Callable[[], float], gaze: Observations, stopping: Stopping, description: str
+    iterate: Callable[[Expect], float],
+    inference: ChainInference,
+    stopping: Stopping,
+    description: str,
 ) -> tuple[list[float], bool]:
     """Repeat an iteration that returns the objective before it, and say whether that settled."""
-    if gaze.word is not None:
-        # With nothing hidden, one iteration reaches the top.
-        return [iterate()], True
-    history: list[float] = []
-    for _ in track(range(stopping.max_iter), description):
-        history.append(iterate())
-        gain = history[-1] - history[-2] if len(history) > 1 else np.inf
-        if stopping.tol and gain < stopping.tol * gaze.observations.sum():
-            return history, True
+    gaze = inference.gaze
+    with expecting(inference) as expect:
+        if gaze.word is not None:
+            # With nothing hidden, one iteration reaches the top.
+            return [iterate(expect)], True
+        history: list[float] = []
+        for _ in track(range(stopping.max_iter), description):
+            history.append(iterate(expect))
+            gain = history[-1] - history[-2] if len(history) > 1 else np.inf
+            if stopping.tol and gain < stopping.tol * gaze.observations.sum():
+                return history, True
     return history, False
 
 
@@ -69,30 +80,38 @@ def tasks_of(gaze: Observations) -> list[Ints]:
     return tasks
 
 
-def expect_all(inference: ChainInference, tasks: list[Ints], chains: list[Chain]) -> list[Expected]:
-    """The E step of each task under its text's chain."""
-    text = inference.gaze.text
-    return parallel_map(
-        lambda task: inference.expect(task, chains[text[task[0]]]), tasks, threads=True
-    )
+@contextmanager
+def expecting(inference: ChainInference) -> Iterator[Expect]:
+    """The E step of all trials, for as many iterations as the block lasts.
+
+    It keeps its threads, since to start them takes a good part of a small study's iteration.
+    """
+    tasks, text = tasks_of(inference.gaze), inference.gaze.text
+    with ThreadPoolExecutor(job_count()) as pool:
+
+        def expect(chains: list[Chain]) -> list[Expected]:
+            jobs = [(copy_context(), task, chains[text[task[0]]]) for task in tasks]
+            return list(pool.map(lambda job: job[0].run(inference.expect, *job[1:]), jobs))
+
+        yield expect
 
 
 def fit_pooled(inference: ChainInference, design: FamilyDesign) -> Pooled:
     """Fits the noise in `inference` too."""
-    gaze, vague, tasks = inference.gaze, vague_group(design), tasks_of(inference.gaze)
+    gaze, vague = inference.gaze, vague_group(design)
     theta, start_rate, ending = vague.mean, 0.5, np.zeros(FINAL_WORDS)
 
-    def iterate() -> float:
+    def iterate(expect: Expect) -> float:
         nonlocal theta, start_rate, ending
         chains = [family_chain(design, theta, text, start_rate) for text in range(len(gaze.texts))]
-        parts = expect_all(inference, tasks, chains)
+        parts = expect(chains)
         objective = sum(part.log_likelihood for part in parts) + vague.log_density(theta)
         theta = pooled_theta(design, joined(family_counts(design, part) for part in parts), theta)
         start_rate, ending = _start_rate(parts), ending_rates(parts)
         inference.update_noise([(part.trials, part.sums) for part in parts])
         return float(objective)
 
-    climb(iterate, gaze, _ROUGHLY, "Fitting θ")
+    climb(iterate, inference, _ROUGHLY, "Fitting θ")
     return Pooled(theta, start_rate, ending)
 
 

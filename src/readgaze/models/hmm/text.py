@@ -24,7 +24,7 @@ from readgaze.models.hmm.family import (
 )
 from readgaze.models.hmm.observations import Observations
 from readgaze.models.hmm.options import Stopping
-from readgaze.models.hmm.pooled import Pooled, climb, expect_all, family_chain, fit_pooled, tasks_of
+from readgaze.models.hmm.pooled import Expect, Pooled, climb, family_chain, fit_pooled
 from readgaze.models.hmm.shrinkage import (
     Strength,
     Tally,
@@ -131,14 +131,14 @@ def fit_texts(
     gaze: Observations, family: Family | None, *, stopping: Stopping | None = None
 ) -> TextFit:
     """Baum-Welch for each text: shrunk toward `family`, or with None as the paper has it."""
-    inference, tasks = ChainInference(gaze, paper=family is None), tasks_of(gaze)
+    inference = ChainInference(gaze, paper=family is None)
     prior = None if family is None else _fit_prior(inference, family)
     chains = prior.chains if prior else list(map(paper_chain, np.diff(gaze.word_offsets)))
     tallies: list[Tally] = []
 
-    def iterate() -> float:
+    def iterate(expect: Expect) -> float:
         nonlocal chains, tallies
-        parts = expect_all(inference, tasks, chains)
+        parts = expect(chains)
         objective = sum(part.log_likelihood for part in parts)
         tallies = [Tally.of(list(of_text)) for _, of_text in groupby(parts, attrgetter("text"))]
         if prior is None:
@@ -150,7 +150,7 @@ def fit_texts(
         inference.update_noise([(part.trials, part.sums) for part in parts])
         return objective
 
-    history, converged = climb(iterate, gaze, stopping or Stopping(), "Fitting texts")
+    history, converged = climb(iterate, inference, stopping or Stopping(), "Fitting texts")
     return TextFit(inference, chains, prior, tallies, history, converged)
 
 

@@ -18,7 +18,7 @@ from readgaze.models.hmm.family import Family, standardised
 from readgaze.models.hmm.inputs import fit_notes, observed
 from readgaze.models.hmm.options import Fitting
 from readgaze.models.hmm.paths import noise_table, path_table
-from readgaze.models.hmm.pooled import ending_rates, expect_all, tasks_of
+from readgaze.models.hmm.pooled import ending_rates, expecting
 from readgaze.models.hmm.shrinkage import odds_and_shares
 from readgaze.models.hmm.text import TextFit, TextModel, fit_texts
 
@@ -90,7 +90,8 @@ def text_result(source: Source, fitting: Fitting, out: str | Path | None) -> Tex
         log_likelihoods = fit.visits.log_likelihoods
     else:
         fit = fit if paper else replace(fit, chains=chains)
-        parts = expect_all(fit.inference, tasks_of(gaze), fit.chains)
+        with expecting(fit.inference) as expect:
+            parts = expect(fit.chains)
         of_parts = np.array([part.log_likelihood for part in parts])
         log_likelihoods = sum_by(np.array([part.text for part in parts]), of_parts)
     texts = pl.DataFrame(
