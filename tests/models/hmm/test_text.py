@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 
 import readgaze
+from readgaze.core.disk import DiskTable
+from readgaze.core.readers import ROWS_PER_JOB
 from readgaze.kernels.moves import first_arrivals, walk
 from readgaze.models.hmm.family import Chain, Family
 from readgaze.models.hmm.observations import observe
@@ -205,3 +207,18 @@ def test_short_visits_of_a_chain_are_not_taken_for_saccades(step, stay):
     course = Course(Chain(np.eye(size)[0], transitions), np.zeros(size), step, 600)
     study = simulate_courses(WORDS, [course], 10, Tracker(record="samples", noise=8))
     assert observe(study, "samples").observations.sum() > 0.98 * len(study.samples)
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_samples_on_disk_taken_a_reader_at_a_time_give_the_same(paper, monkeypatch):
+    study = readgaze.simulate(WORDS, readers=3, record="samples", rate=120, noise=2, drift=10)
+    # One reader's text comes late, so that some of their samples are left out.
+    trials = study.all_trials().with_columns(text_onset=pl.Series([0.0, 500.0, 0.0]))
+    study = study.with_tables(trials=trials)
+    whole = readgaze.fit_text_hmm(study, paper=paper)
+    monkeypatch.setitem(ROWS_PER_JOB, "samples", 1)
+    on_disk = DiskTable.of(study.samples)
+    parts = readgaze.fit_text_hmm(study.with_tables(samples=on_disk), paper=paper)
+    assert "whole" not in vars(on_disk)
+    assert parts.path.equals(whole.path)
+    assert parts.path.filter(reader="r02")["onset"].min() >= 500

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.core.arrays import group_offsets
 from readgaze.core.boxes import has_boxes
+from readgaze.core.disk import DiskTable, Table, stacked
 from readgaze.core.errors import InputError, warn
 from readgaze.core.exclusions import NOT_ALIGNED
+from readgaze.core.readers import reader_parts
 from readgaze.core.schema import BOX_COLUMNS, TRIAL_KEYS
 from readgaze.core.study import Study
 from readgaze.gaze.derive import derive
@@ -18,7 +19,7 @@ from readgaze.gaze.events.streams import reading_samples
 from readgaze.io.corrections import rejections
 from readgaze.models.hmm.expectation import ChainInference
 from readgaze.models.hmm.family import MOST_WORDS
-from readgaze.models.hmm.observations import Observations, observe
+from readgaze.models.hmm.observations import Drift, Observations, observe
 from readgaze.models.hmm.options import Level, Stopping, TextSetting
 from readgaze.text.languages import with_language
 from readgaze.text.layout import Layout, split_pages, with_boxes
@@ -41,13 +42,13 @@ def observed(
     study = study.with_tables(words=with_language(words, language))
     recorded = study.fixations is not None and not study.fixations.is_empty()
     if level == "samples" or (
-        level is None and study.samples is not None and (paper or not recorded)
+        level is None and "samples" in study.held and (paper or not recorded)
     ):
-        shown = Study(words=study.words).with_tables(samples=reading_samples(study))
-        shown = shown if paper or not has_boxes(words) else _without_drift(shown)
-        return observe(
-            shown.with_tables(trials=study.trials), "samples", as_recorded=paper, looks=looks
-        )
+        samples = stacked([_while_reading(part) for part in reader_parts(study)])
+        shown = Study(words=study.words).with_tables(samples=samples)
+        drift = None if paper or not has_boxes(words) else _drift(shown)
+        shown = shown.with_tables(trials=study.trials)
+        return observe(shown, "samples", as_recorded=paper, looks=looks, drift=drift)
 
     study = derive(study, "fixations")
     fixations = study.table("fixations")
@@ -59,14 +60,24 @@ def observed(
     return observe(study, level or ("fixations" if unaligned > _TOO_UNSURE else "words"))
 
 
-def _without_drift(study: Study) -> Study:
-    """Shift the samples by the running median of the correction that alignment gives fixations.
+def _while_reading(study: Study) -> Table:
+    """The `reading_samples`, left on disk if the samples are there."""
+    held = study.require("samples", needed_for="the hidden Markov models")
+    samples = reading_samples(study)
+    if not isinstance(held, DiskTable):
+        return samples
+    # The copy of the table has not been read into memory.
+    return replace(held) if len(samples) == len(held) else DiskTable.of(samples)
+
+
+def _drift(study: Study) -> Drift:
+    """The running median of the correction that alignment gives the samples' fixations.
 
     Only in trials where alignment is sure of the lines: elsewhere it could add more than it mends.
     """
     detected = derive(study, "fixations")
     if detected.table("fixations").is_empty():
-        return study
+        return {}
     shift = (pl.col("y_corrected") - pl.col("y")).rolling_median(
         _DRIFT_WINDOW, min_samples=1, center=True
     )
@@ -80,14 +91,7 @@ def _without_drift(study: Study) -> Study:
         )
         .partition_by(TRIAL_KEYS, as_dict=True)
     )
-    samples = study.table("samples")
-    offsets = group_offsets(samples, TRIAL_KEYS)
-    time, y = samples["time"].to_numpy(), samples["y"].to_numpy(writable=True)
-    for run, keys in enumerate(samples[offsets[:-1]].select(TRIAL_KEYS).iter_rows()):
-        if (of_trial := shifts.get(keys)) is not None:
-            rows = slice(offsets[run], offsets[run + 1])
-            y[rows] += np.interp(time[rows], of_trial["time"], of_trial["y"])
-    return study.with_tables(samples=samples.with_columns(y_corrected=y))
+    return {key: (of["time"].to_numpy(), of["y"].to_numpy()) for key, of in shifts.items()}
 
 
 def fit_notes(inference: ChainInference, converged: bool, stopping: Stopping) -> list[str]:

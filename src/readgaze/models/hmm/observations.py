@@ -1,8 +1,9 @@
 """A study's gaze as the sequences that the models take."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,12 @@ import polars as pl
 from readgaze.core import exclusions
 from readgaze.core.arrays import Floats, Ints, group_offsets, in_trial_order
 from readgaze.core.boxes import CHARACTER_WIDTH, with_lines
+from readgaze.core.disk import runs_of
 from readgaze.core.errors import InputError, warn
+from readgaze.core.readers import reader_parts
 from readgaze.core.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
 from readgaze.core.study import Study
-from readgaze.core.workers import parallel_map
+from readgaze.core.workers import parallel_stream
 from readgaze.io.windows import with_window
 from readgaze.kernels.lattice import SAMPLES
 from readgaze.models.hmm.family import text_offsets
@@ -38,6 +41,11 @@ _KEPT = (
     exclusions.NOT_ALIGNED,
 )
 _NEEDED_FOR = "the hidden Markov models"
+
+Key = tuple[str, int, str]
+"""Reader, trial and text."""
+Drift = Mapping[Key, tuple[Floats, Floats]]
+"""Some times in a trial, and what to add to y at each."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +111,7 @@ def observe(
     as_recorded: bool = False,
     looks: bool = True,
     step: float | None = None,
+    drift: Drift | None = None,
 ) -> Observations:
     """The study's gaze at one level.
 
@@ -114,7 +123,7 @@ def observe(
     words = study.table("words", *(BOX_COLUMNS if hidden else []), needed_for=_NEEDED_FOR)
     usable = (words.drop_nulls(BOX_COLUMNS) if hidden else words)["text"].unique()
     if level == "samples":
-        gaze, informative = _of_samples(study, words, as_recorded, looks, step)
+        gaze, informative = _of_samples(study, words, as_recorded, looks, step, drift or {})
     else:
         gaze, informative = _of_fixations(study, words, level, as_recorded)
 
@@ -149,15 +158,6 @@ def _only(gaze: Observations, kept: np.ndarray) -> Observations:
     )
 
 
-def _coordinates(frame: pl.DataFrame, as_recorded: bool) -> list[pl.Expr]:
-    return [
-        pl.coalesce(f"{axis}_corrected", axis).alias(axis)
-        if f"{axis}_corrected" in frame.columns and not as_recorded
-        else pl.col(axis)
-        for axis in "xy"
-    ]
-
-
 def _of_fixations(
     study: Study, words: pl.DataFrame, level: Level, as_recorded: bool
 ) -> tuple[Observations, np.ndarray]:
@@ -166,8 +166,10 @@ def _of_fixations(
     needed = ["x", "y"] if hidden else ["word_index"]
     fixations = exclusions.with_excluded(study.table("fixations", *needed, needed_for=_NEEDED_FOR))
     fixations = fixations.with_columns(exclusions.counted_duration(fixations))
-    if hidden:
-        fixations = fixations.with_columns(_coordinates(fixations, as_recorded))
+    if hidden and not as_recorded:
+        fixations = fixations.with_columns(
+            pl.coalesce(f"^{axis}_corrected$", axis).alias(axis) for axis in "xy"
+        )
     excluded = pl.col("excluded")
     path = in_trial_order(fixations, "duration", "excluded", *needed).filter(
         excluded.is_null()
@@ -193,45 +195,54 @@ def _of_fixations(
 
 
 def _of_samples(
-    study: Study, words: pl.DataFrame, as_recorded: bool, looks: bool, step: float | None
+    study: Study,
+    words: pl.DataFrame,
+    as_recorded: bool,
+    looks: bool,
+    step: float | None,
+    drift: Drift,
 ) -> tuple[Observations, np.ndarray]:
-    samples = study.table("samples", needed_for=_NEEDED_FOR)
-    runs = group_offsets(samples, TRIAL_KEYS)
-    if samples[runs[:-1]].select(TRIAL_KEYS).is_duplicated().any():
-        samples = samples.sort(TRIAL_KEYS, maintain_order=True)
-        runs = group_offsets(samples, TRIAL_KEYS)
-    time = samples["time"].to_numpy()
-    x, y = (column.to_numpy() for column in samples.select(_coordinates(samples, as_recorded)))
-    trials = [slice(*ends) for ends in pairwise(runs)]
-    step = step or usual_step([time[rows] for rows in trials])
-
-    keys = samples[runs[:-1]].select(TRIAL_KEYS)
+    keys = runs_of(study.require("samples", needed_for=_NEEDED_FOR)).select(TRIAL_KEYS)
+    keys = keys.unique(maintain_order=True)
+    step = step or usual_step(time for of in _traces(study) for time, _, _ in of.values())
     widths = words.drop_nulls(BOX_COLUMNS).group_by("text").agg(width=CHARACTER_WIDTH)
-    character = widths.join(keys, on="text", how="right", maintain_order="right")["width"]
-    onset = with_window(keys, study.trials)["text_onset"].fill_null(-np.inf)
+    character = dict(widths.rows())
+    onsets = with_window(keys, study.trials)["text_onset"].fill_null(-np.inf)
+    onset = dict(zip(keys.rows(), onsets, strict=True))
 
-    def trace_of(trial: int) -> Trace:
-        rows = trials[trial]
-        if np.any(time[rows][1:] < time[rows][:-1]):
-            order = np.argsort(time[rows], kind="stable") + rows.start
-            return time[order], x[order], y[order]
-        return time[rows], x[rows], y[rows]
+    def sampled(key: Key, time: Floats, x: Floats, y: Floats) -> SampledTrial:
+        y = y + np.interp(time, *drift[key]) if key in drift else y
+        width = character.get(key[-1]) or np.inf
+        return SampledTrial(*on_grid(time, x, y, step), step, width, onset[key])
 
-    def one_reader(numbers: list[int]) -> dict[int, tuple[Floats, Floats]]:
+    def one_reader(traces: dict[Key, Trace]) -> dict[Key, tuple[Floats, Floats]]:
         if as_recorded:
-            return {trial: as_points(*trace_of(trial)) for trial in numbers}
-        sampled = [
-            SampledTrial(*on_grid(*trace_of(n), step), step, character[n] or np.inf, onset[n])
-            for n in numbers
-        ]
-        return dict(zip(numbers, steps_of(sampled, looks), strict=True))
+            return {key: as_points(*trace) for key, trace in traces.items()}
+        trials = [sampled(key, *trace) for key, trace in traces.items()]
+        return dict(zip(traces, steps_of(trials, looks), strict=True))
 
-    readers = keys.with_row_index().group_by("reader").agg("index")["index"].to_list()
-    found: dict[int, tuple[Floats, Floats]] = {}
-    for of_reader in parallel_map(one_reader, readers, threads=True):
+    found: dict[Key, tuple[Floats, Floats]] = {}
+    for of_reader in parallel_stream(one_reader, _traces(study), threads=True):
         found |= of_reader
-    times, points = zip(*(found[trial] for trial in range(len(trials))), strict=True)
+    times, points = zip(*(found[key] for key in keys.rows()), strict=True)
     offsets = np.cumsum([0, *map(len, times)])
     informative = np.array([not np.isnan(part[:, 0]).all() for part in points])
     steps = joined_points(points), None, step, np.concatenate(times)
     return Observations("samples", words, keys, offsets, *steps), informative
+
+
+def _traces(study: Study) -> Iterator[dict[Key, Trace]]:
+    """Each reader's trials in order of time. Only a few readers' samples are in memory at once."""
+    for part in reader_parts(Study().with_tables(samples=study.held["samples"])):
+        samples = part.table("samples")
+        runs = runs_of(samples)
+        if runs.select(TRIAL_KEYS).is_duplicated().any():
+            samples = samples.sort(TRIAL_KEYS, maintain_order=True)
+            runs = runs_of(samples)
+        ends = runs["rows"].cum_sum().to_list()
+        columns = (np.split(samples[name].to_numpy(), ends)[:-1] for name in ("time", "x", "y"))
+        readers: dict[str, dict[Key, Trace]] = defaultdict(dict)
+        for key, time, x, y in zip(runs.select(TRIAL_KEYS).rows(), *columns, strict=True):
+            order = np.argsort(time, kind="stable") if (time[1:] < time[:-1]).any() else slice(None)
+            readers[key[0]][key] = time[order], x[order], y[order]
+        yield from readers.values()

@@ -5,7 +5,7 @@ Taken one by one, gaze that rests on a word's edge would visit both words many t
 of a look, which lasts from one saccade to the next, are all on one word.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,7 +40,7 @@ Trace = tuple[Floats, Floats, Floats]
 """Time, x and y."""
 
 
-def usual_step(clocks: list[Floats]) -> float:
+def usual_step(clocks: Iterable[Floats]) -> float:
     """The median over trials of the mean interval, leaving out gaps."""
     means = []
     for clock in clocks:
