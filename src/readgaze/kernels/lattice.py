@@ -253,7 +253,8 @@ def forward(
                 entry_of[word[n]] = n
             for m in old:
                 mass, entry = held * alpha[m], entry_of[word[m]]
-                if entry >= high:
+                # A word that is not in this step still has its entry of an earlier one.
+                if high <= entry < top and word[entry] == word[m]:
                     alpha[entry] = max(alpha[entry], mass) if best_only else alpha[entry] + mass
                     total += mass
                 elif mass > 0.01 * least:

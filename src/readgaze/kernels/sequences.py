@@ -4,7 +4,7 @@ The forward pass keeps only the distribution before each block, and the backward
 block again from there, so memory does not grow with a sequence's length.
 
 Numba renews its cache of these kernels only when this file changes, so a change to `lattice` needs
-one here too.
+one in this file too.
 """
 
 import numpy as np

@@ -87,6 +87,23 @@ def test_matches_enumeration(seed, entries, monkeypatch):
     assert lattice.best_path(points, states).tolist() == best
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_leaving_out_words_changes_nothing_around_looks_away(seed):
+    random, words = np.random.default_rng(seed), 30
+    states = np.zeros((7, words + 1))
+    states[0, :-1], states[3:5, :-1], states[6, -1] = np.arange(words), 0.5, 8
+    # Each word can be reached only from its neighbours, so most plausible ones are dropped.
+    near = np.abs(np.subtract.outer(range(words), range(words))) <= 1
+    chain = possible(Chain(np.eye(words)[15], near / near.sum(axis=1, keepdims=True)))
+    points = np.column_stack([random.normal(15, 1, 60), np.zeros(60), np.full(60, np.nan)])
+    points[random.random(60) < 0.2, 0] += 12
+    pruned, whole = (Lattice(chain, reach, 60) for reach in (26.0, 470.0))
+    posteriors = pruned.posteriors(points, states)
+    assert posteriors.sum(axis=1) == pytest.approx(1)
+    assert posteriors == pytest.approx(whole.posteriors(points, states), abs=1e-6)
+    assert pruned.best_path(points, states).tolist() == whole.best_path(points, states).tolist()
+
+
 def paper_observations(noise, readers=3):
     study = readgaze.simulate(TEXT, model="paper", record="samples", noise=noise, readers=readers)
     return observe(study, "samples", as_recorded=True)
