@@ -12,6 +12,8 @@ from common import DATA, print_table
 import readgaze
 from readgaze.gaze.alignment.align import alignment
 from readgaze.gaze.alignment.layout import layouts_of
+from readgaze.gaze.measures.path import reading_path
+from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.regions import region_measures
 from readgaze.gaze.measures.sentences import sentence_numbers
 from readgaze.gaze.options import Aligning
@@ -52,7 +54,7 @@ def sentence_first_passes(study):
         .group_by("text", region="sentence", maintain_order=True)
         .agg(first_word=index.min(), last_word=index.max())
     )
-    measured = region_measures(readgaze.measure(study), spans)
+    measured = region_measures(reading_path(Reading(readgaze.measure(study))), spans)
     return measured.select(*TRIAL, "region", "gaze_duration")
 
 

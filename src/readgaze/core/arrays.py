@@ -30,13 +30,9 @@ def group_offsets(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:
 def first_rows(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:
     """For each row, the first that has its keys. A run of equal keys is looked at once."""
     offsets = group_offsets(frame, keys)
-    starts = offsets[:-1]
-    heads = frame[list(keys)][starts]
-    # Hashes are much quicker to count than rows.
-    if len(np.unique(heads.hash_rows().to_numpy())) < heads.height:
-        heads = heads.hstack([pl.Series(_ROW, starts)])
-        starts = heads.select(pl.first(_ROW).over(keys)).to_series().to_numpy()
-    return np.repeat(starts, np.diff(offsets))
+    heads = frame[list(keys)][offsets[:-1]].hstack([pl.Series(_ROW, offsets[:-1])])
+    first = heads.select(pl.first(_ROW).over(keys)).to_series()
+    return np.repeat(first.to_numpy(), np.diff(offsets))
 
 
 def rows_in(frame: pl.DataFrame, table: pl.DataFrame, keys: Sequence[str]) -> Ints:
@@ -48,6 +44,24 @@ def rows_in(frame: pl.DataFrame, table: pl.DataFrame, keys: Sequence[str]) -> In
         found = heads.join(numbered, on=keys, how="left", maintain_order="left")
         rows = found[_ROW].fill_null(-1).to_numpy()
     return np.repeat(rows, np.diff(offsets))
+
+
+def taken(table: pl.DataFrame, rows: Ints, without: Sequence[str] = ()) -> pl.DataFrame:
+    """These rows of the table, with nulls for -1."""
+    if not (names := [name for name in table.columns if name not in without]):
+        return pl.DataFrame()
+    return table[names][pl.Series(rows).cast(pl.UInt32, strict=False)]
+
+
+def looked_up(frame: pl.DataFrame, table: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """The other columns of a table that has one row per key, for each row of `frame`."""
+    return taken(table, rows_in(frame, table, keys), without=keys)
+
+
+def beside(frame: pl.DataFrame, more: pl.DataFrame, suffix: str = "") -> pl.DataFrame:
+    """The frame with more columns. A name that it has already gets the suffix."""
+    clashes = set(frame.columns).intersection(more.columns)
+    return frame.hstack([c.alias(c.name + suffix) if c.name in clashes else c for c in more])
 
 
 def by_first_appearance(frame: pl.DataFrame, key: str, *then: str) -> pl.DataFrame:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from readgaze.core.arrays import Floats, Ints, floats
 from readgaze.core.schema import FORMER_TYPES
 
 # Set when files are read.
@@ -84,6 +86,16 @@ def with_excluded(fixations: pl.DataFrame) -> pl.DataFrame:
     return fixations.with_columns(excluded=pl.lit(None, pl.String))
 
 
+def coded(fixations: pl.DataFrame) -> tuple[list[str | None], Ints]:
+    """The reasons that occur, sorted after None, and each fixation's place among them."""
+    given = with_excluded(fixations)["excluded"]
+    reasons, codes = given.drop_nulls(), np.zeros(len(given), np.int64)
+    distinct = reasons.unique().sort()
+    places = reasons.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    codes[given.is_not_null().to_numpy()] = places.astype(np.int64) + 1
+    return [None, *distinct], codes
+
+
 def exclude(fixations: pl.DataFrame, where: pl.Expr | pl.Series, reason: str) -> pl.DataFrame:
     """Take fixations off their words, with a reason. An earlier reason stands."""
     marked = with_excluded(fixations).with_columns(
@@ -136,11 +148,8 @@ def counted_duration(fixations: pl.DataFrame) -> pl.Expr:
     return pl.coalesce(names).alias("duration")
 
 
-def as_read(fixations: pl.DataFrame) -> pl.DataFrame:
-    """The fixations with the untimed ones back on their words, and marked in `untimed`."""
-    fixations = with_excluded(fixations)
-    marked = fixations.with_columns(untimed=pl.col("excluded").is_in(UNTIMED).fill_null(False))
-    return put_back(marked, UNTIMED)
+def counted_durations(fixations: pl.DataFrame) -> Floats:
+    return floats(fixations.select(counted_duration(fixations)), "duration")
 
 
 def tally(reasons: pl.Series) -> pl.DataFrame:

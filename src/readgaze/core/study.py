@@ -7,10 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
 import polars as pl
 
-from readgaze.core.arrays import by_first_appearance, first_rows
+from readgaze.core.arrays import beside, by_first_appearance, rows_in, taken
 from readgaze.core.checks import checked, require_columns
 from readgaze.core.disk import DiskTable, Table, in_memory, rows_among, runs_of
 from readgaze.core.errors import InputError
@@ -135,15 +134,25 @@ class Study:
         ]
         keys = [runs_of(self.held[name])[TRIAL_KEYS] for name in names]
         trials = pl.concat(keys) if keys else pl.DataFrame(schema=SCHEMAS["trials"].keys)
-        is_first = first_rows(trials, TRIAL_KEYS) == np.arange(trials.height)
-        return by_first_appearance(trials[np.flatnonzero(is_first)], "reader")
+        return by_first_appearance(trials.unique(maintain_order=True), "reader")
+
+    @property
+    def has_roles(self) -> bool:
+        """Whether any trial may be other than experimental."""
+        return "trials" in self.held and "trial_role" in self.held["trials"].columns
 
     def experimental_trials(self) -> pl.DataFrame:
         """All trials but those whose `trial_role` says that they are not to be measured."""
-        if self.trials is None or "trial_role" not in self.trials.columns:
+        if not self.has_roles:
             return self.all_trials()
-        others = self.trials.filter(pl.col("trial_role") != "experimental")
+        others = self.table("trials").filter(pl.col("trial_role") != "experimental")
         return self.all_trials().join(others, on=TRIAL_KEYS, how="anti", maintain_order="left")
+
+    def experimental(self) -> "Study":
+        """Only its `experimental_trials`."""
+        if self.has_roles and len(kept := self.experimental_trials()) < len(self.all_trials()):
+            return self.of_trials(kept)
+        return self
 
     @public()
     def replace(
@@ -309,8 +318,11 @@ class Study:
         """
         for name in filter(self.held.__contains__, tables):
             table, keys = self.table(name), list(SCHEMAS[name].keys)
-            table = table.drop("word", *BOX_COLUMNS, strict=False) if name == "words" else table
-            frame = frame.join(table, on=keys, how="left", suffix=f"_{name}", maintain_order="left")
+            left_out = [*keys, *["word", *BOX_COLUMNS] * (name == "words")]
+            if set(table.columns) - set(left_out):
+                frame = beside(
+                    frame, taken(table, rows_in(frame, table, keys), left_out), f"_{name}"
+                )
         return frame
 
     def __repr__(self) -> str:

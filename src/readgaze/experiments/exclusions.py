@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
+from readgaze.core.arrays import looked_up, rows_in
 from readgaze.core.errors import InputError, check_choice
 from readgaze.core.schema import COMPUTED, MEASURE_TYPES, TRIAL_KEYS
 from readgaze.core.study import Study
 from readgaze.experiments.options import Experiment
+from readgaze.gaze.measures.summaries import has_measures
 from readgaze.io.corrections import rejections
 
 NOT_MEASURED = "trial not measured"
@@ -40,23 +43,20 @@ def excluded_trials(study: Study, options: Experiment) -> pl.DataFrame:
         return cells.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
 
     measures = study.table("measures")
-    known = pl.any_horizontal(
-        False, pl.col(MEASURE_TYPES.keys() & set(measures.columns)).is_not_null()
-    )
-    measured = measures.filter(known).select(pl.struct(TRIAL_KEYS).unique()).to_series()
+    measured = np.zeros(trials.height + 1, bool)
+    measured[rows_in(measures, trials, TRIAL_KEYS)[has_measures(measures)]] = True
     late, least = options.drop_changes_after, options.min_accuracy
     reasons = {
         "low accuracy": least is not None and number("accuracy") < least,
-        NOT_MEASURED: ~pl.struct(TRIAL_KEYS).is_in(measured.implode()),
+        NOT_MEASURED: pl.lit(pl.Series(~measured[:-1])),
         "wrong answer": options.drop_wrong_answers and number("correct") == 0,
         "late change": late is not None and number("change_delay") > late,
         "hook": options.drop_hooks and number("hook") == 1,
     }
-    rejected = rejections(study).select(*TRIAL_KEYS, rejected=REJECTED + pl.col("reason"))
-    trials = trials.select(*TRIAL_KEYS, excluded=_first_of(reasons))
-    trials = trials.join(rejected, on=TRIAL_KEYS, how="left", maintain_order="left")
-    reason = pl.coalesce("rejected", "excluded")
+    rejected = looked_up(trials, rejections(study), TRIAL_KEYS)["reason"]
+    reason = pl.coalesce(REJECTED + pl.lit(rejected), _first_of(reasons))
     if options.max_lost is not None:
+        trials, reason = trials.select(*TRIAL_KEYS, excluded=reason), pl.col("excluded")
         too_many = reason.is_not_null().mean().over("reader") > options.max_lost
         reason = pl.coalesce(reason, pl.when(too_many).then(pl.lit("too many trials lost")))
     return trials.select(*TRIAL_KEYS, excluded=reason)
@@ -90,11 +90,12 @@ def is_asked_for(study: Study, options: Experiment) -> bool:
 
 def refuse_unknowable(study: Study, options: Experiment) -> None:
     """An exclusion that has nothing to go by would pass for one that found nothing."""
-    trials = study.with_columns_of(study.all_trials(), "trials", "readers")
     for option, (column, advice) in _NEEDS.items():
+        if getattr(options, option) is getattr(Experiment, option):
+            continue
+        trials = study.with_columns_of(study.all_trials(), "trials", "readers")
         names = {column, "correct"} if column == "accuracy" else {column}
-        known = any(trials[name].count() for name in names.intersection(trials.columns))
-        if getattr(options, option) is not getattr(Experiment, option) and not known:
+        if not any(trials[name].count() for name in names.intersection(trials.columns)):
             raise InputError(f"{option} needs {column}, which no trial has. {advice}, or add it.")
     if (
         options.drop_blinks

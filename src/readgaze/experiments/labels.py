@@ -39,6 +39,8 @@ def labelled(study: Study, options: Labelling, items: Any = None) -> Study:
         if earlier.settings == step.settings and same_items:
             return study
         study = study.outdated("measure").without(earlier)
+    if not study.held.keys() & {"trials", "messages"} and items is None and options == Labelling():
+        return study
     trials = before = study.all_trials() if study.trials is None else study.trials
     counts, readers = {}, study.readers
 

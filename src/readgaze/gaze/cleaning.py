@@ -40,7 +40,7 @@ def cleaned(study: Study, cleaning: Cleaning) -> Study:
         fixations = exclusions.take_off_words(
             fixations, time > cleaning.max_duration, exclusions.TOO_LONG
         )
-    return study.with_tables(fixations=fixations).did(Step("clean", asdict(cleaning)))
+    return study.with_made(fixations=fixations).did(Step("clean", asdict(cleaning)))
 
 
 def _next_to_blink(fixations: pl.DataFrame) -> pl.Expr:

@@ -22,8 +22,8 @@ def derive(
     What the history or the input has stands. The rest is done with the study's settings.
     Practice, filler and question screens get no words or measures, and are left out.
     """
-    if need != "fixations" and len(kept := study.experimental_trials()) < len(study.all_trials()):
-        study = study.of_trials(kept)
+    if need != "fixations":
+        study = study.experimental()
     if need == "measures":
         return _with_measures(study)
     if "samples" not in study.held:
@@ -78,4 +78,4 @@ def _measured(study: Study, measuring: Measuring) -> Study:
     from readgaze.gaze.measures.step import measured
     from readgaze.gaze.pipeline import run
 
-    return run(study, measure=partial(measured, options=measuring, in_context=False))
+    return run(study, measure=partial(measured, options=measuring))

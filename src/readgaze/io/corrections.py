@@ -39,6 +39,9 @@ _ADVICE = (
     "Use the corrections with the data and the reading options that they were made for, or drop "
     "those of an earlier run with --forget-corrections"
 )
+_NO_REJECTIONS = pl.DataFrame(
+    schema={key: _TYPES[key] for key in TRIAL_KEYS} | {"reason": pl.String}
+)
 
 
 def numbered_fixations(fixations: pl.DataFrame, *columns: str) -> pl.DataFrame:
@@ -224,8 +227,10 @@ def as_saved(corrections: pl.DataFrame | None) -> pl.DataFrame:
 
 def rejections(study: Study) -> pl.DataFrame:
     """The keys of the rejected trials, each with its `reason`. The study may lack some."""
-    rows = pl.DataFrame(schema=_TYPES) if study.corrections is None else study.corrections
-    return _with_reasons(rows).filter(fixation=WHOLE_TRIAL).select(*TRIAL_KEYS, "reason")
+    if study.corrections is None:
+        return _NO_REJECTIONS.clone()
+    rows = _with_reasons(study.corrections).filter(fixation=WHOLE_TRIAL)
+    return rows.select(*TRIAL_KEYS, "reason")
 
 
 def pins_of(study: Study) -> pl.DataFrame | None:

@@ -29,12 +29,11 @@ def analysis_of(study: Study) -> Analysis:
     settings = {name: value for step in steps for name, value in step.settings.items()}
     command = "analyze" if study.step("align") or study.step("measure") else "convert"
     result = Analysis(
-        study=study, command=command, inputs=study.sources, settings=settings, text=repr(study)
+        study=study, command=command, inputs=study.sources, settings=settings, text=""
     )
     if not (study.step("measure") and "measures" in study.held):
-        return result
-    kept = study.experimental_trials()
-    measured = study.of_trials(kept) if len(kept) < len(study.all_trials()) else study
+        return replace(result, text=repr(study))
+    measured = study.experimental()
     tables = summaries(measured)
     experiment = chosen(Experiment, settings)
     if is_asked_for(study, experiment):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import regex
 
-from readgaze.core.arrays import Ints, group_offsets
+from readgaze.core.arrays import Ints, first_rows, group_offsets
 from readgaze.text.languages import with_language
 from readgaze.text.runs import Runs
 
@@ -21,14 +21,10 @@ def with_sentences(words: pl.DataFrame, language: str | None = None) -> pl.DataF
     """
     if "sentence" in words.columns and not words["sentence"].has_nulls():
         return words
-    ordered = (
-        with_language(words, language)
-        .select("text", "word_index", "word", "language")
-        .with_row_index("row")
-        .sort("text", "word_index")
-    )
+    order = np.lexsort((words["word_index"].to_numpy(), first_rows(words, ["text"])))
+    ordered = with_language(words, language)[["text", "word", "language"]][order]
     numbers = np.empty(words.height, np.int64)
-    numbers[ordered["row"].to_numpy()] = sentence_numbers(ordered)
+    numbers[order] = sentence_numbers(ordered)
     found = pl.lit(pl.Series(numbers))
     if "sentence" in words.columns and words["sentence"].null_count() < words.height:
         complete = pl.col("sentence").is_not_null().all().over("text")

@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from readgaze.gaze.measures.path import reading_path
+from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.words import word_measures
 
 # pymovements writes 0 where we write null.
@@ -33,7 +34,8 @@ def test_real_readings(corpus, name):
         study.words, on=["text", "word_index"], how="semi", maintain_order="left"
     ).head(25_000)
     # Nor does it know of glances ahead.
-    glanced = reading_path(fixations, "readgaze").filter("glance")
+    path = reading_path(Reading(study.replace(fixations=fixations)))
+    glanced = path.reading.trials[path.trial[path.glance]]
     fixations = fixations.join(glanced, on=["reader", "trial"], how="anti", maintain_order="left")
     ours = word_measures(study.replace(fixations=fixations))
 

@@ -3,6 +3,8 @@
 import polars as pl
 
 from readgaze import Study
+from readgaze.gaze.measures.path import reading_path
+from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.regions import region_measures
 
 _ = None
@@ -20,7 +22,8 @@ def measured(regions, *fixations):
         {"text": "t", "region": name, "first_word": first, "last_word": last}
         for name, (first, last) in regions.items()
     )
-    return region_measures(Study(words=WORDS, fixations=frame), spans).to_dict(as_series=False)
+    path = reading_path(Reading(Study(words=WORDS, fixations=frame)))
+    return region_measures(path, spans).to_dict(as_series=False)
 
 
 def test_every_measure_of_overlapping_regions():

@@ -46,7 +46,9 @@ def _intervals_of_part(
         trial=np.tile(gaze["trial_id"], draws),
     )
     bounds = (
-        word_measures(study.with_tables(fixations=drawn), definitions)
+        word_measures(
+            Study().with_made(words=study.words).with_tables(fixations=drawn), definitions
+        )
         .group_by("word_index", trial_id="trial")
         .agg(
             pl.col(name).quantile(level, "nearest").alias(f"{name}_{side}")

@@ -1,118 +1,97 @@
 """The saccades between a trial's fixations on words, and what they make of each fixation."""
 
+import numpy as np
 import polars as pl
 
-from readgaze.core import exclusions
-from readgaze.core.arrays import in_trial_order
+from readgaze.core.arrays import Floats, floats, run_starts, series
 from readgaze.core.boxes import has_boxes
-from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
-from readgaze.core.study import Study
+from readgaze.core.schema import WHOLE
 from readgaze.gaze.alignment.layout import layouts_of
-from readgaze.gaze.measures.passes import launch_site, line_positions
+from readgaze.gaze.measures.places import Places
+from readgaze.gaze.measures.reading import Reading
 
 FIXATION_COLUMNS = ("fixation_number", "fixation_kind")
-_SWEEP = "return sweep"
-_OPTIONAL = {
-    "onset": pl.Float64,
-    "x_corrected": pl.Float64,
-    "blink": pl.String,
-    "former_landing": pl.Float64,
-}
+_SACCADE_KINDS = pl.Series("kind", ["regression", "refixation", "forward", "return sweep"])
+_FIXATION_KINDS = pl.Series(
+    "fixation_kind", [None, "undersweep", "line-initial", "line-final", "within the line"]
+)
 
 
-def with_saccades(study: Study) -> Study:
-    """The study with the table `saccades`, and with each fixation's number and kind.
+def saccades_of(reading: Reading) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table `saccades`, and the fixations with each one's number and kind.
 
     A return sweep goes to a later line, against the direction of reading. The fixation that it ends
     in is an undersweep if the next saccade goes on that way along the line.
     """
-    fixations, words = study.table("fixations"), study.table("words")
-    known = fixations.with_columns(
-        pl.lit(None, kind).alias(name) for name, kind in _OPTIONAL.items() if name not in fixations
+    gaze, places, fixations = reading.gaze, reading.places, reading.gaze.fixations
+    place = np.arange(len(gaze.rows))
+    numbers = place + 1 - np.maximum.accumulate(np.where(run_starts(gaze.trial), place, 0))
+    path = np.flatnonzero(reading.word >= 0)
+    rows, trial, word = gaze.rows[path], gaze.trial[path], reading.word[path]
+    line, onset, duration = (
+        floats(fixations, name)[rows] for name in ("line", "onset", "duration")
     )
-    # These were part of reading, though their time is in doubt.
-    stays = pl.when(pl.col("excluded").is_in([exclusions.TOO_LONG, exclusions.BY_BLINK]))
-    known = known.with_columns(
-        pl.coalesce(name, stays.then(f"former_{name}")) for name in ("word_index", "landing")
+    number, landing, in_line = numbers[path], reading.landing[path], _in_line(places)[word]
+    along = floats(fixations, "x_corrected")[rows] / _character_steps(places)[places.text[word]]
+    along = np.where(np.isnan(along), in_line + landing, along)
+
+    # Each saccade goes from one place on the path to the next.
+    end = np.flatnonzero(~run_starts(trial))
+    start = end - 1
+    length = along[end] - along[start]
+    backward = np.where(np.isnan(length), in_line[end] - in_line[start], length) < 0
+    sweep = (line[end] > line[start]) & backward
+    pause = onset[end] - (onset[start] + duration[start])
+    blink = np.full(len(end), np.nan)
+    if "blink" in fixations.columns:
+        side = fixations["blink"].cast(pl.String).str.to_lowercase()
+        before, after = (side.is_in([s, "both"]).fill_null(False) for s in ("before", "after"))
+        blink = before.to_numpy()[rows[end]] | after.to_numpy()[rows[start]]
+    saccades = reading.trials[trial[end]].hstack(
+        [
+            pl.Series("from_fixation", number[start]),
+            pl.Series("to_fixation", number[end]),
+            _SACCADE_KINDS[np.where(sweep, 3, np.sign(word[end] - word[start]) + 1)],
+            series("length", length).round(2),
+            series("duration", np.where(number[end] == number[start] + 1, pause, np.nan)).round(3),
+            series("blink", blink, WHOLE),
+            series("from_line", line[start], WHOLE),
+            series("to_line", line[end], WHOLE),
+            pl.Series("from_word", places.index[word[start]]),
+            pl.Series("to_word", places.index[word[end]]),
+            series("launch", places.launch_sites(word[end], word[start], landing[start])),
+            series("landing", landing[end]),
+        ]
     )
-    numbered = (
-        in_trial_order(known, "excluded", "duration", "word_index", "line", "landing", *_OPTIONAL)
-        .filter(pl.col("excluded").ne_missing(exclusions.OTHER_EYE))
-        .with_columns(number=pl.int_range(1, pl.len() + 1).over("trial_id"))
+
+    swept_to, swept_from, goes_back = np.zeros((3, len(path)), bool)
+    swept_to[end], swept_from[start] = sweep, sweep
+    goes_back[start] = backward & (line[end] == line[start])
+    kinds, numbered = np.zeros(fixations.height, np.int64), np.full(fixations.height, np.nan)
+    kinds[rows] = np.select(
+        [swept_to & goes_back, swept_to, swept_from, ~np.isnan(line)], range(1, 5)
     )
-    places = line_positions(words).with_columns(
-        in_line=pl.when(pl.col("ruler").is_not_null()).then(
-            pl.col("column") - pl.min("column").over("text", "ruler")
-        )
+    numbered[gaze.rows] = numbers
+    return saccades, fixations.with_columns(
+        series("fixation_number", numbered, WHOLE), _FIXATION_KINDS[kinds]
     )
-    path = numbered.join(places, on=WORD_KEYS, maintain_order="left")
-    along = pl.col("in_line") + pl.col("landing")
-    if has_boxes(words):
+
+
+def _in_line(places: Places) -> Floats:
+    """By word, the characters from its line's start."""
+    lined = np.flatnonzero(~np.isnan(places.ruler))
+    starts = run_starts(places.ruler[lined]) | run_starts(places.text[lined])
+    column, in_line = places.column[lined], np.full(len(places.ruler), np.nan)
+    in_line[lined] = column - column[starts][starts.cumsum() - 1]
+    return in_line
+
+
+def _character_steps(places: Places) -> Floats:
+    """By text, how far x moves with each character that is read. NaN without boxes."""
+    steps = np.full(len(places.texts), np.nan)
+    if has_boxes(places.words):
         letters = pl.col("length")
         width = (pl.col("letter_width") * letters).sum() / letters.sum()
-        texts = layouts_of(words).words.group_by("text").agg(step=pl.first("direction") * width)
-        path = path.join(texts, on="text", how="left", maintain_order="left")
-        along = pl.coalesce(pl.col("x_corrected") / pl.col("step"), along)
-
-    def before(value: pl.Expr, steps: int = 1) -> pl.Expr:
-        return pl.when(pl.col("trial_id").diff(steps) == 0).then(value.shift(steps))
-
-    word, line, number = pl.col("word_index"), pl.col("line"), pl.col("number")
-    path = path.with_columns(length=along - before(along)).with_columns(
-        backward=pl.coalesce(pl.col("length"), pl.col("in_line") - before(pl.col("in_line"))) < 0
-    )
-    path = path.with_columns(
-        kind=pl.when((line > before(line)) & pl.col("backward"))
-        .then(pl.lit(_SWEEP))
-        .otherwise(
-            (word - before(word))
-            .sign()
-            .replace_strict(
-                {1: "forward", 0: "refixation", -1: "regression"},
-                default=None,
-                return_dtype=pl.String,
-            )
-        )
-    )
-    after_sweep = pl.col("kind") == _SWEEP
-    kind = (
-        pl.when(after_sweep & before(pl.col("backward"), -1) & (before(line, -1) == line))
-        .then(pl.lit("undersweep"))
-        .when(after_sweep)
-        .then(pl.lit("line-initial"))
-        .when(before(after_sweep, -1))
-        .then(pl.lit("line-final"))
-        .when(line.is_not_null())
-        .then(pl.lit("within the line"))
-    )
-    blink = pl.col("blink").cast(pl.String).str.to_lowercase()
-    blinked = blink.is_in(["before", "both"]) | before(blink).is_in(["after", "both"])
-    adjacent = pl.when(number - before(number) == 1)
-    saccades = path.select(
-        *TRIAL_KEYS,
-        from_fixation=before(number),
-        to_fixation=number,
-        kind="kind",
-        length=pl.col("length").round(2),
-        duration=adjacent.then(
-            pl.col("onset") - before(pl.col("onset") + pl.col("duration"))
-        ).round(3),
-        blink=blinked.fill_null(False).cast(pl.Int64)
-        if "blink" in fixations
-        else pl.lit(None, pl.Int64),
-        from_line=before(line),
-        to_line=line,
-        from_word=before(word),
-        to_word=word,
-        launch=launch_site(before),
-        landing="landing",
-    ).drop_nulls("from_fixation")
-
-    saccades = study.all_trials().join(saccades, on=TRIAL_KEYS, maintain_order="left_right")
-    rows = pl.int_range(fixations.height, eager=True).to_frame("row")
-    for found in (
-        numbered.select("row", fixation_number=number),
-        path.select("row", fixation_kind=kind),
-    ):
-        rows = rows.join(found, on="row", how="left", maintain_order="left")
-    return study.with_tables(fixations=fixations.with_columns(rows.drop("row")), saccades=saccades)
+        texts = layouts_of(places.words).words.group_by("text").agg(pl.first("direction") * width)
+        steps[places.texts_of(texts)] = floats(texts, "direction")
+    return steps

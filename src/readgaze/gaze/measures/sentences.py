@@ -1,10 +1,13 @@
 """The sentence measures of Hyönä, Lorch & Rinck (2003), from those of words and regions."""
 
+import numpy as np
 import polars as pl
 
-from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
-from readgaze.core.study import Study
-from readgaze.gaze.measures.regions import region_measures
+from readgaze.core.arrays import floats, group_offsets, series
+from readgaze.core.schema import WHOLE, WORD_KEYS
+from readgaze.gaze.measures.passes import Passes
+from readgaze.gaze.measures.path import Path
+from readgaze.gaze.measures.words import area_measures
 from readgaze.text.sentences import with_sentences
 
 SENTENCE_MEASURES = (
@@ -24,40 +27,35 @@ def sentence_numbers(words: pl.DataFrame) -> pl.DataFrame:
     return with_sentences(words).select(*WORD_KEYS, "sentence")
 
 
-def sentence_measures(study: Study, numbers: pl.DataFrame, by_word: pl.DataFrame) -> pl.DataFrame:
-    """One row per trial and sentence. `by_word` has the words' measures, by our definitions.
+def sentence_measures(path: Path, numbers: pl.DataFrame, by_word: pl.DataFrame) -> pl.DataFrame:
+    """One row per trial and sentence, from a path by our definitions, its `word_rows`, and its
+    words' `sentence_numbers`.
 
     A sentence's first pass lasts until a later sentence is fixated. It is forward where it is the
     first pass of a word too, and rereading elsewhere. Time on the sentence after that is a look
     back, and time on earlier ones until then is a look from it.
     """
-    index = pl.col("word_index")
-    numbers = numbers.with_columns(region=pl.struct("text", "sentence").rle_id())
-    spans = numbers.group_by("region", maintain_order=True).agg(
-        pl.first("text", "sentence"), first_word=index.min(), last_word=index.max()
-    )
-    gaze = pl.col("gaze_duration")
-    forward = (
-        by_word.select(*TRIAL_KEYS, "word_index", "skipped", gaze)
-        .join(numbers, on=WORD_KEYS)
-        .group_by(*TRIAL_KEYS, "region")
-        .agg(
-            forward=pl.when(((pl.col("skipped") == 1) | gaze.is_not_null()).all()).then(gaze.sum())
-        )
-    )
-    first_pass = pl.col("selective_go_past")
-    in_first_pass = pl.when(pl.col("skipped") == 1).then(0).otherwise(first_pass)
-    return (
-        region_measures(study, spans.drop("sentence"))
-        .join(spans.select("region", "sentence"), on="region", maintain_order="left")
-        .join(forward, on=[*TRIAL_KEYS, "region"], how="left", maintain_order="left")
-        .select(
-            *(*TRIAL_KEYS, "sentence", "first_word", "last_word", "skipped"),
-            first_pass=first_pass,
-            first_pass_forward=pl.when(first_pass.is_not_null()).then("forward"),
-            first_pass_rereading=(first_pass - pl.col("forward")).round(6),
-            look_back=(pl.col("total_time") - in_first_pass).round(6),
-            look_from=(pl.col("go_past") - first_pass).round(6),
-            total_time="total_time",
-        )
+    reading, leads = path.reading, np.zeros(numbers.height, bool)
+    leads[group_offsets(numbers, ["text", "sentence"])[:-1]] = True
+    passes = Passes(path, leads)
+    found, grid = area_measures(passes), passes.grid
+    first_pass, total = found["selective_go_past"], found["total_time"]
+
+    read = np.flatnonzero(floats(by_word, "skipped") == 0)
+    slots = passes.area[reading.grid.part[read]] + grid.shift[reading.grid.trial[read]]
+    forward = np.bincount(slots, floats(by_word, "gaze_duration")[read], passes.size)
+    first, last = passes.first[grid.part], passes.last[grid.part]
+    return reading.trials[grid.trial].hstack(
+        [
+            numbers["sentence"][first],
+            pl.Series("first_word", reading.places.index[first]),
+            pl.Series("last_word", reading.places.index[last]),
+            series("skipped", found["skipped"], WHOLE),
+            series("first_pass", first_pass),
+            series("first_pass_forward", np.where(np.isnan(first_pass), np.nan, forward)),
+            series("first_pass_rereading", first_pass - forward).round(6),
+            series("look_back", total - np.where(found["skipped"] == 1, 0, first_pass)).round(6),
+            series("look_from", found["go_past"] - first_pass).round(6),
+            series("total_time", total),
+        ]
     )

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import polars as pl
 
+from readgaze.core.arrays import beside, taken
 from readgaze.core.errors import InputError
 from readgaze.core.history import Step
 from readgaze.core.schema import COMPUTED, MEASURE_KEYS, TRIAL_KEYS, WORD_KEYS
@@ -11,31 +12,42 @@ from readgaze.core.signatures import chosen
 from readgaze.core.study import Study
 from readgaze.gaze.alignment.align import alignment
 from readgaze.gaze.measures.intervals import DRAWS, measure_intervals
+from readgaze.gaze.measures.path import Path, reading_path
+from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.reading_start import exclude_before_reading
-from readgaze.gaze.measures.words import word_measures
+from readgaze.gaze.measures.words import word_rows
 from readgaze.gaze.options import Aligning, Measuring
 from readgaze.text.predictors import Predictors
 
 
-def measured(
+def measured(study: Study, options: Measuring) -> Study:
+    """The aligned study with its measures alone, for models."""
+    return measured_with_path(study, options, in_context=False)[0]
+
+
+def measured_with_path(
     study: Study, options: Measuring, in_context: bool = True, predictors: Predictors | None = None
-) -> Study:
-    """The aligned study with its measures. Without fixations, those that it has gain context."""
-    study = study.undone("measure")
-    words, given = study.table("words").select(*WORD_KEYS, "word"), study.measures
+) -> tuple[Study, Path | None]:
+    """The aligned study with its measures, and the path that they follow.
+
+    Without fixations, the measures that it has gain context.
+    """
+    study, path = study.undone("measure"), None
+    given, recorded = study.measures, []
     if study.fixations is None and given is not None:
         recorded = [name for name in given.columns if name in COMPUTED]
         rows = given.select(MEASURE_KEYS).join(
-            words, on=WORD_KEYS, how="left", maintain_order="left"
+            study.table("words")[[*WORD_KEYS, "word"]],
+            on=WORD_KEYS,
+            how="left",
+            maintain_order="left",
         )
         rows = rows.with_columns(given.select(recorded))
     else:
         if not options.keeps_before_reading:
-            study = study.with_tables(fixations=exclude_before_reading(study.table("fixations")))
-        rows = _filled(
-            study.all_trials().join(words, on="text", maintain_order="left_right"), study, options
-        )
-        recorded = []
+            study = study.with_made(fixations=exclude_before_reading(study.table("fixations")))
+        path = reading_path(Reading(study), options.definitions)
+        rows = _filled(path, options)
 
     if predictors is not None:
         rows = predictors.beside(rows)
@@ -52,25 +64,29 @@ def measured(
                 rows = rows.with_columns(column)
             elif not column.equals(rows[column.name]):
                 rows = rows.with_columns(column.alias(f"{column.name}_measures"))
-    step = Step("measure", asdict(options), columns={"measures": written})
-    return study.with_tables(measures=rows).did(step)
+    study = study.with_made(measures=rows) if path else study.with_tables(measures=rows)
+    return study.did(Step("measure", asdict(options), columns={"measures": written})), path
 
 
-def _filled(rows: pl.DataFrame, study: Study, options: Measuring) -> pl.DataFrame:
+def alignment_quality(reading: Reading) -> pl.DataFrame:
+    """By trial. It has no column unless the drift model was fitted."""
+    if "expected_times" not in reading.study.held:
+        return pl.DataFrame()
+    trials = reading.of_trials(reading.study.table("alignment")[[*TRIAL_KEYS, "quality"]])
+    return trials["quality"].alias("alignment_quality").to_frame()
+
+
+def _filled(path: Path, options: Measuring) -> pl.DataFrame:
     """A trial that could not be measured has nulls."""
-    parts = [word_measures(study, options.definitions).drop("word")]
+    reading, study, rows = path.reading, path.reading.study, word_rows(path)
     if "expected_times" in study.held:
-        parts.append(study.table("expected_times"))
+        rows = beside(rows, reading.of_words(study.table("expected_times")))
     if options.intervals:
         step = study.step("align")
         aligning = chosen(Aligning, step.settings if step else {})
         if aligning.align in ("keep", "nearest") or "x" not in study.table("fixations").columns:
             raise InputError("Intervals need --align drift, with x, y and word boxes.")
         if fit := alignment(study.undone("align"), aligning, DRAWS, options.seed)[1]:
-            parts.append(measure_intervals(study, fit, options.definitions))
-    for part in parts:
-        rows = rows.join(part, on=MEASURE_KEYS, how="left", maintain_order="left")
-    if "expected_times" not in study.held:
-        return rows
-    quality = study.table("alignment").select(*TRIAL_KEYS, alignment_quality="quality")
-    return rows.join(quality, on=TRIAL_KEYS, how="left", maintain_order="left")
+            intervals = measure_intervals(study, fit, options.definitions)
+            rows = beside(rows, reading.of_words(intervals))
+    return beside(rows, taken(alignment_quality(reading), reading.grid.trial))

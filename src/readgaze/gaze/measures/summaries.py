@@ -1,15 +1,29 @@
 """The measures beside their conditions, and summed up by word, trial and reader."""
 
+import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
+from readgaze.core.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    beside,
+    floats,
+    looked_up,
+    rows_in,
+    run_starts,
+    series,
+)
 from readgaze.core.errors import InputError
 from readgaze.core.readers import reader_parts
 from readgaze.core.schema import MEASURE_TYPES, TRIAL_KEYS, WORD_KEYS
 from readgaze.core.study import Study
+from readgaze.gaze.measures.places import Places
 
 NO_FIXATIONS, NONE_ON_WORDS = "no fixations", "no fixation on a word"
 
+_COUNT = pl.UInt32()
 _RATES = {
     "skip_rate": "skipped",
     "fixation_rate": "fixated",
@@ -39,102 +53,119 @@ def check_trial_texts(study: Study) -> None:
 
 def summaries(study: Study) -> dict[str, pl.DataFrame]:
     """`word_means`, `trial_summary` and `reader_summary`, from a few readers at a time."""
-    sums, trials, readers = [], [], []
+    places, columns = Places(study.table("words")), study.held["measures"].columns
+    names = [name for name in (*MEASURE_TYPES, "expected_time") if name in columns]
+    rates = {rate: name for rate, name in _RATES.items() if name in columns}
+    of_words = np.zeros((2, len(names), places.words.height))
+    readers_of_word, trials, readers = np.zeros(places.words.height), [], []
     for part in reader_parts(study):
-        sums.append(_word_sums(part.table("measures")))
-        trials.append(trial_summary(part))
-        readers.append(reader_summary(part.table("measures"), trials[-1]))
+        keys, measures = part.all_trials(), part.table("measures")
+        trial = rows_in(measures, keys, TRIAL_KEYS)
+        reader = keys["reader"].rle_id().to_numpy().astype(np.int64)
+        word = places.rows(places.texts_of(keys)[trial], measures["word_index"].to_numpy())
+        of_words += _sums(measures, names, word, places.words.height)
+        readers_of_word += _readers_of_word(measures, reader[trial], word, places.words.height)
+        sums = _sums(measures, ["word_index", *rates.values()], trial, keys.height)
+        trials.append(_trial_summary(part, keys, sums, list(rates)))
+        of_readers = np.add.reduceat(sums, np.flatnonzero(run_starts(reader)), axis=2)
+        readers.append(_reader_totals(trials[-1]).hstack(_rates(of_readers, list(rates))))
+    word_means = [series("readers", readers_of_word, _COUNT), *_means(of_words, names)]
     return {
-        "word_means": _word_means(pl.concat(sums), study.table("words")),
+        "word_means": places.words[[*WORD_KEYS, "word"]].hstack(word_means),
         "trial_summary": study.with_columns_of(pl.concat(trials), "trials", "readers"),
         "reader_summary": study.with_columns_of(pl.concat(readers), "readers"),
     }
 
 
-def _word_sums(measures: pl.DataFrame) -> pl.DataFrame:
-    present = [name for name in (*MEASURE_TYPES, "expected_time") if name in measures.columns]
-    measured = pl.any_horizontal(
-        pl.lit(False), *(pl.col(name).is_not_null() for name in present if name in MEASURE_TYPES)
+def _sums(measures: pl.DataFrame, names: list[str], group: Ints, groups: int) -> Floats:
+    """Each column's sum in each group, and then its count of values. Group -1 is left out."""
+    values = measures[names].hstack([pl.Series("group", group)])
+    found = values.group_by("group").agg(pl.all().sum(), pl.all().count().name.suffix(" count"))
+    sums = np.zeros((2 * len(names), groups + 1))
+    sums[:, found["group"].to_numpy()] = found.to_numpy().T[1:]
+    return sums[:, :-1].reshape(2, len(names), groups)
+
+
+def _means(sums: Floats, names: list[str]) -> list[pl.Series]:
+    means = (sums[0] / np.where(sums[1], sums[1], np.nan)).round(4)
+    return [series(name, values) for name, values in zip(names, means, strict=True)]
+
+
+def _rates(sums: Floats, rates: list[str]) -> list[pl.Series]:
+    """From the `_sums` of `word_index` and of the rates' measures."""
+    words = series("words", np.where(sums[1, 0], sums[1, 0], np.nan), _COUNT)
+    return [words, *_means(sums[:, 1:], rates)]
+
+
+def _readers_of_word(measures: pl.DataFrame, reader: Ints, word: Ints, words: int) -> Ints:
+    """Each counts once, however often they read the text."""
+    known = has_measures(measures) & (word >= 0)
+    pairs = np.sort((reader * words + word)[known])
+    return np.bincount(pairs[run_starts(pairs)] % max(words, 1), minlength=words)
+
+
+def has_measures(measures: pl.DataFrame) -> Mask:
+    """Whether each row has a value for any measure."""
+    known = (pl.col(name).is_not_null() for name in MEASURE_TYPES if name in measures.columns)
+    return (
+        measures.select(pl.any_horizontal(pl.repeat(False, pl.len()), *known))
+        .to_series()
+        .to_numpy()
     )
-    return measures.group_by(WORD_KEYS).agg(
-        pl.col("reader").filter(measured).n_unique().alias("readers"),
-        pl.col(present).sum(),
-        pl.col(present).count().name.prefix("count of "),
-    )
 
 
-def _word_means(sums: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
-    """Per word: how many readers read it, and the mean of each measure where it exists."""
-    means = sums.group_by(WORD_KEYS).agg(
-        pl.sum("readers"),
-        *(
-            (pl.sum(name) / pl.sum(f"count of {name}")).fill_nan(None).round(4)
-            for name in sums.columns
-            if f"count of {name}" in sums.columns
-        ),
-    )
-    listed = words.select(*WORD_KEYS, "word").join(
-        means, on=WORD_KEYS, how="left", maintain_order="left"
-    )
-    return listed.with_columns(pl.col("readers").fill_null(0))
-
-
-def _rates(measures: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    rates = {
-        name: pl.col(of).mean().round(4) for name, of in _RATES.items() if of in measures.columns
-    }
-    return measures.group_by(keys).agg(words=pl.len(), **rates)
-
-
-def trial_summary(study: Study) -> pl.DataFrame:
+def _trial_summary(
+    study: Study, trials: pl.DataFrame, sums: Floats, rates: list[str]
+) -> pl.DataFrame:
     """Per trial: counts, times and rates, and alignment's `quality` and `flag`."""
-    summary = study.all_trials()
-
-    def joined(table: pl.DataFrame) -> pl.DataFrame:
-        return summary.join(table, on=TRIAL_KEYS, how="left", maintain_order="left")
-
+    summary, time = trials, None
     if study.fixations is not None and "alignment" in study.held:
-        reason, duration = pl.col("excluded"), exclusions.counted_duration(study.fixations)
-        one_eye = study.fixations.filter(reason.ne_missing(exclusions.OTHER_EYE))
-        summary = joined(
-            one_eye.group_by(TRIAL_KEYS).agg(
-                fixations=pl.len(),
-                excluded_fixations=reason.count(),
-                mean_fixation=duration.filter(reason.is_null()).mean().round(1),
-                usual_reason=reason.drop_nulls().mode().sort().first(),
-            )
-        ).with_columns(pl.col("fixations", "excluded_fixations").fill_null(0))
-        is_rejected = pl.col("usual_reason").eq_missing(exclusions.REJECTED)
-        flag = (
-            pl.when(pl.col("fixations") == 0)
-            .then(pl.lit(NO_FIXATIONS))
-            .when(pl.col("fixations") == pl.col("excluded_fixations"), ~is_rejected)
-            .then(pl.lit(f"{NONE_ON_WORDS}: ") + pl.col("usual_reason"))
-        )
-        summary = (
-            joined(study.table("alignment"))
-            .with_columns(pl.coalesce("flag", flag))
-            .drop("usual_reason")
-        )
-    measures = study.table("measures")
-    summary = joined(_rates(measures, TRIAL_KEYS))
-    if "total_time" in measures.columns:
-        time = pl.when(pl.col("total_time").count() > 0).then(pl.col("total_time").sum())
-        times = measures.group_by(TRIAL_KEYS).agg(reading_time=time)
-        if study.fixations is not None and "alignment" in study.held:
-            # Cleaning empties a word's time, but the reader did spend it.
-            on_words = exclusions.as_read(study.fixations).filter(pl.col("excluded").is_null())
-            spent = exclusions.counted_duration(on_words).sum()
-            times = on_words.group_by(TRIAL_KEYS).agg(reading_time=spent)
-        summary = joined(times)
-        summary = summary.with_columns(
-            words_per_minute=(60_000 * pl.col("words") / pl.col("reading_time")).round(1)
-        )
-    return summary
+        summary, time = _of_fixations(study, trials)
+    elif "mean_total_time" in rates:
+        total, count = sums[:, 1 + rates.index("mean_total_time")]
+        time = np.where(count, total, np.nan)
+    summary = summary.hstack(_rates(sums, rates))
+    if time is None or "mean_total_time" not in rates:
+        return summary
+    with np.errstate(divide="ignore"):
+        speed = (60_000 * floats(summary, "words") / time).round(1)
+    return summary.hstack([series("reading_time", time), series("words_per_minute", speed)])
 
 
-def reader_summary(measures: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    """Per reader: the totals of `trial_summary`, and rates over all their words."""
+def _of_fixations(study: Study, trials: pl.DataFrame) -> tuple[pl.DataFrame, Floats]:
+    """The trials with their fixations' counts and their alignment, and each one's reading time."""
+    fixations, size = study.table("fixations"), trials.height
+    trial, (reasons, codes) = rows_in(fixations, trials, TRIAL_KEYS), exclusions.coded(fixations)
+    counts = np.bincount(trial * len(reasons) + codes, minlength=size * len(reasons))
+    counts = counts.reshape(size, len(reasons)) * [r != exclusions.OTHER_EYE for r in reasons]
+    duration = exclusions.counted_durations(fixations)
+
+    def time_and_count(chosen: Mask) -> tuple[Floats, Floats]:
+        chosen = chosen & ~np.isnan(duration)
+        count = np.bincount(trial[chosen], minlength=size)
+        return np.where(count, np.bincount(trial[chosen], duration[chosen], size), np.nan), count
+
+    flags: list[str | None] = [None] * size
+    for lost in np.flatnonzero(counts[:, 0] == 0):
+        usual = reasons[counts[lost].argmax()]
+        if usual != exclusions.REJECTED:
+            flags[lost] = f"{NONE_ON_WORDS}: {usual}" if usual else NO_FIXATIONS
+    summary = trials.hstack(
+        [
+            series("fixations", counts.sum(axis=1), _COUNT),
+            series("excluded_fixations", counts[:, 1:].sum(axis=1), _COUNT),
+            series("mean_fixation", np.divide(*time_and_count(codes == 0)).round(1)),
+        ]
+    )
+    summary = beside(summary, looked_up(trials, study.table("alignment"), TRIAL_KEYS))
+    # Cleaning empties a word's time, but the reader did spend it.
+    untimed = np.array([reason in exclusions.UNTIMED for reason in reasons])[codes]
+    on_words = (codes == 0) | (untimed & ~np.isnan(floats(fixations, "former_word_index")))
+    flag = pl.coalesce("flag", pl.Series(flags, dtype=pl.String))
+    return summary.with_columns(flag), time_and_count(on_words)[0]
+
+
+def _reader_totals(trials: pl.DataFrame) -> pl.DataFrame:
     totals = [pl.len().alias("trials")]
     if "flag" in trials.columns:
         totals += [
@@ -148,9 +179,6 @@ def reader_summary(measures: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame
         totals += [usual, pl.col("x_scale", "y_scale").median()]
     if "reading_time" in trials.columns:
         time = pl.col("reading_time")
-        speed = 60_000 * pl.col("words").filter(time.is_not_null()).sum() / time.sum()
+        speed = 60_000.0 * pl.col("words").filter(time.is_not_null()).sum() / time.sum()
         totals.append(speed.round(1).fill_nan(None).alias("words_per_minute"))
-    summary = trials.group_by("reader", maintain_order=True).agg(totals)
-    return summary.join(
-        _rates(measures, ["reader"]), on="reader", how="left", maintain_order="left"
-    )
+    return trials.group_by("reader", maintain_order=True).agg(totals)

@@ -1,64 +1,60 @@
 """Empty the measures that the recording cannot tell."""
 
+import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
-from readgaze.core.schema import MEASURE_TYPES, NUMBER, TRIAL_KEYS, WHOLE
-from readgaze.gaze.alignment.onset import trial_times
+from readgaze.core.arrays import Floats, Mask, floats, run_starts
+from readgaze.core.schema import TRIAL_KEYS
+from readgaze.gaze.measures.passes import Passes
+from readgaze.gaze.measures.reading import Reading
 
-_STATUS = ("fixated", "skipped")
-_OF_SACCADES = ("regression_out", "regressions_in", "blink")
+_NOT_TIMES = ("fixated", "skipped", "regression_out", "regressions_in", "blink")
 
 
-def without_unknown(
-    measures: pl.DataFrame, path: pl.DataFrame, fixations: pl.DataFrame, known: pl.DataFrame | None
-) -> pl.DataFrame:
+def empty_unknown(measures: dict[str, Floats], passes: Passes) -> None:
     """An area that may have been fixated unseen is not skipped, and its times are not whole.
 
     That is one without a box, one that lay under the gaze when the text appeared, or may have where
     the fixations begin only then, and one that the eyes passed during a fixation with no known
-    place. `known` is the study's table of trials.
+    place.
     """
-    reason, index, skipped = pl.col("excluded"), pl.col("word_index"), pl.col("skipped")
-    former = pl.coalesce("^former_word_index$", pl.lit(None, WHOLE))
-    onset = pl.coalesce("^onset$", pl.lit(None, NUMBER))
-    trials = (
-        exclusions.with_excluded(fixations)
-        .with_columns(
-            at_onset=pl.when(reason.is_in(exclusions.AT_ONSET)).then(former),
-            after_onset=onset >= trial_times(fixations, known, "text_onset"),
-        )
-        .group_by(TRIAL_KEYS)
-        .agg(
-            pl.max("at_onset"),
-            begins_late=pl.min("after_onset"),
-            off_boxes=reason.is_in([exclusions.OFF_TEXT, exclusions.BETWEEN_WORDS]).any(),
-        )
-        .join(path.group_by(TRIAL_KEYS).agg(opening=index.first()), on=TRIAL_KEYS)
-    )
-    measures = measures.join(trials, on=TRIAL_KEYS, how="left", maintain_order="left")
+    path, reading, places = passes.path, passes.path.reading, passes.path.reading.places
+    trial, area, gaze = passes.grid.trial, passes.grid.part, reading.gaze
+    first, last = places.index[passes.first][area], places.index[passes.last][area]
+    unboxed = (np.bincount(passes.area, places.unboxed) > 0)[area]
+
+    opening, under_gaze = np.full((2, len(reading.trials)), np.nan)
+    starts, early = run_starts(path.trial), gaze.excluded_as(exclusions.AT_ONSET)
+    opening[path.trial[starts]] = places.index[path.word[starts]]
+    np.fmax.at(under_gaze, gaze.trial[early], gaze.floats("former_word_index")[early])
     # Where the eyes went back from it, the word under the gaze was no start of reading.
-    at_onset = pl.when(pl.col("at_onset") <= pl.col("opening")).then("at_onset")
-    # An area's `blind` is that of its first pass, and slots rise through the trials.
-    same_trial = pl.when(~skipped).then(pl.struct("reader", "trial")).backward_fill()
-    passed_blind = pl.col("blind").backward_fill() & (same_trial == pl.struct("reader", "trial"))
-    under_gaze = pl.col("at_onset").is_between(index, "last_word")
-    one_word = pl.col("last_word") == index
-    before_start = (index <= at_onset) | (pl.col("begins_late") & (index < pl.col("opening")))
-    unseen = skipped & (pl.col("unboxed") | before_start | under_gaze | passed_blind)
-    partial = (one_word & (index == at_onset)) | (
-        pl.col("unboxed") & ~one_word & pl.col("off_boxes")
-    )
-    measures = measures.with_columns(
-        unseen=unseen.fill_null(False), partial=partial.fill_null(False)
-    )
-    seen, whole = ~pl.col("unseen"), ~pl.col("unseen") & ~pl.col("partial")
-    return measures.with_columns(
-        pl.when(seen | pl.col("fixated")).then("fixated"),
-        *(pl.when(seen).then(name) for name in ("skipped", *_OF_SACCADES)),
-        *(
-            pl.when(whole).then(name)
-            for name in MEASURE_TYPES
-            if name not in _STATUS + _OF_SACCADES
-        ),
-    )
+    at_onset = np.where(under_gaze <= opening, under_gaze, np.nan)
+    before_start = np.fmax(at_onset, np.where(_begins_late(reading), opening - 1, np.nan))
+    doubtful = unboxed | (first <= before_start[trial])
+    doubtful |= (first <= under_gaze[trial]) & (under_gaze[trial] <= last)
+    # An area's `blind` is that of its first pass.
+    read = np.flatnonzero(measures["skipped"] == 0)
+    for place in np.flatnonzero(measures["blind"][read] == 1):
+        start = max(read[place - 1] if place else 0, np.searchsorted(trial, trial[read[place]]))
+        doubtful[start : read[place]] = True
+
+    off_boxes = reading.in_trial(gaze.excluded_as([exclusions.OFF_TEXT, exclusions.BETWEEN_WORDS]))
+    partial = np.where(first == last, first == at_onset[trial], unboxed & off_boxes[trial])
+    unseen = np.flatnonzero(doubtful & (measures["skipped"] == 1))
+    never, in_part = unseen[measures["fixated"][unseen] == 0], np.flatnonzero(partial)
+    for name, values in measures.items():
+        values[never if name == "fixated" else unseen] = np.nan
+        if name not in _NOT_TIMES:
+            values[in_part] = np.nan
+
+
+def _begins_late(reading: Reading) -> Mask:
+    """By trial, whether no fixation began before the text appeared."""
+    trials, gaze = reading.study.trials, reading.gaze
+    if trials is None or not trials.schema.get("text_onset", pl.Null()).is_numeric():
+        return np.zeros(len(reading.trials), bool)
+    shown = floats(reading.of_trials(trials[[*TRIAL_KEYS, "text_onset"]]), "text_onset")
+    began = np.full(len(shown), np.nan)
+    np.fmin.at(began, gaze.trial_of_row, floats(gaze.fixations, "onset"))
+    return began >= shown

@@ -1,109 +1,97 @@
-"""The reading measures of each word in each trial."""
+"""The reading measures of each word, or area of words, in each trial."""
 
+import numpy as np
 import polars as pl
 
-from readgaze.core import exclusions
-from readgaze.core.schema import MEASURE_TYPES, TRIAL_KEYS, WHOLE, WORD_KEYS
+from readgaze.core.arrays import Floats, Mask, run_starts, series
+from readgaze.core.schema import MEASURE_TYPES, WHOLE
 from readgaze.core.study import Study
 from readgaze.gaze.measures import dataviewer
-from readgaze.gaze.measures.passes import annotate_passes, line_positions, time_where, word_slots
-from readgaze.gaze.measures.unknown import without_unknown
+from readgaze.gaze.measures.passes import Passes
+from readgaze.gaze.measures.path import Path, reading_path
+from readgaze.gaze.measures.reading import Reading
+from readgaze.gaze.measures.unknown import empty_unknown
 from readgaze.gaze.options import Definitions
 
-_duration, _timed = pl.col("duration"), ~pl.col("untimed")
-
-_OF_ALL_FIXATIONS = {
-    "skipped": ~pl.col("first_pass").any(),
-    "fixated": pl.len() > 0,
-    "total_time": time_where(),
-    "fixation_count": pl.when(_timed.all()).then(pl.len()),
-    "regressions_in": (pl.col("came_from") > pl.col("slot")).sum(),
-    "rereading_time": time_where(~pl.col("first_pass")),
-}
-_OF_THE_FIRST_PASS = {
-    "first_fixation": _duration.first(),
-    "gaze_duration": time_where(),
-    "single_fixation": pl.when(pl.len() == 1).then(_duration.first()),
-    "regression_out": (pl.col("went_to") < pl.col("slot")).fill_null(False).last(),
-    "landing": pl.when(_timed).then(pl.col("landing") + pl.col("into")).first(),
-    "launch": pl.when(_timed).then(pl.col("launch") - pl.col("into")).first(),
-    "blink": pl.col("blink").any(ignore_nulls=False),
-    "blind": pl.col("blind").first(),
-}
-_WHILE_THE_FURTHEST_WORD = {
-    "go_past": time_where(),
-    "selective_go_past": time_where(pl.col("slot") == pl.col("frontier")),
-}
+_TYPES = MEASURE_TYPES | {"blink": WHOLE}
 
 
-def word_measures(
-    study: Study, definitions: Definitions = "readgaze", areas: pl.DataFrame | None = None
-) -> pl.DataFrame:
-    """One row per reader, trial and word: the keys, `word`, every measure, and `blink`.
+def word_measures(study: Study, definitions: Definitions = "readgaze") -> pl.DataFrame:
+    """As `word_rows`, without the trials that have no fixation on any word."""
+    reading = Reading(study)
+    rows = word_rows(reading_path(reading, definitions))
+    return rows.filter(reading.measurable[reading.grid.trial])
 
-    A trial with no fixation on any word has no rows: its words are missing, not skipped.
 
-    `areas` has text, word_index and first_word. Words that follow one another and share a
-    first_word are measured as one, in the row of that word.
-    """
-    words = study.table("words", needed_for="word measures")
-    fixations = study.table("fixations", "word_index", needed_for="word measures")
-    trials = (
-        exclusions.as_read(fixations)
-        .filter(pl.col("excluded").is_null())
-        .join(words, on=WORD_KEYS, how="semi", maintain_order="left")
-        .unique(TRIAL_KEYS, maintain_order=True)
-    )
-    slots = word_slots(trials, _in_areas(words, areas))
-    slots = slots.with_columns(pl.when("leads").then("slot").forward_fill())
-    placed = slots.select(*TRIAL_KEYS, "word_index", "slot", "ruler", "column", "into")
-    path = annotate_passes(fixations, placed, definitions)
-    if definitions == "dataviewer":
-        first_runs, paths = dataviewer.first_runs(path), dataviewer.regression_paths(path)
+def word_rows(path: Path) -> pl.DataFrame:
+    """One row per reader, trial and word: the keys, `word`, every measure, and `blink`."""
+    reading, words = path.reading, path.reading.places.words
+    measures = area_measures(Passes(path, np.ones(words.height, bool)))
+    named = words[["word_index", "word"]][reading.grid.part]
+    return reading.trials[reading.grid.trial].hstack([*named, *typed(measures)])
+
+
+def typed(measures: dict[str, Floats]) -> list[pl.Series]:
+    return [series(name, measures[name], kind) for name, kind in _TYPES.items()]
+
+
+def area_measures(passes: Passes) -> dict[str, Floats]:
+    """Every measure by slot, with NaN where it has no value or is not known."""
+    path, duration = passes.path, passes.path.duration
+    count = np.bincount(passes.slot, minlength=passes.size)
+    total, read = passes.total(duration), passes.total(passes.first_pass) > 0
+    measures = {
+        "fixated": 1.0 * (count > 0),
+        "skipped": 1.0 - read,
+        "total_time": np.where(count, total, np.nan),
+        "fixation_count": np.where(np.isnan(total), np.nan, count),
+        "regressions_in": passes.total(passes.from_later),
+        "rereading_time": np.where(count, passes.total(duration, ~passes.first_pass), np.nan),
+    }
+    if path.definitions == "dataviewer":
+        measures |= _of_first_runs(passes, dataviewer.first_runs(passes))
+        measures |= dataviewer.regression_paths(passes) | {"total_time": total}
     else:
-        first_runs = path.filter("first_pass")
-        by_frontier = path.filter(~pl.col("glance")).group_by(at="frontier")
-        paths = by_frontier.agg(**_WHILE_THE_FURTHEST_WORD).rename({"at": "slot"})
-    slots = slots.filter("leads")
-    for measured in (
-        path.group_by("slot").agg(**_OF_ALL_FIXATIONS),
-        first_runs.group_by("slot").agg(**_OF_THE_FIRST_PASS).drop(paths.columns[1:], strict=False),
-        paths,
-    ):
-        slots = slots.join(measured, on="slot", how="left", maintain_order="left")
-    never = ["fixation_count", "regressions_in", *["total_time"] * (definitions == "dataviewer")]
-    no_run = pl.col("blind").is_null() & ("blink" in fixations.columns)
-    measures = slots.with_columns(
-        *(pl.when("fixated").then(name).otherwise(0).alias(name) for name in never),
-        pl.col("skipped").fill_null(True),
-        pl.col("fixated").fill_null(False),
-        blink=pl.when(no_run).then(False).otherwise("blink"),
-    )
-    if definitions == "readgaze":
-        measures = without_unknown(measures, path, fixations, study.trials)
-    typed = [pl.col(name).cast(kind) for name, kind in (MEASURE_TYPES | {"blink": WHOLE}).items()]
-    return measures.select(*TRIAL_KEYS, "word_index", "word", *typed)
+        on_path = ~passes.glance
+        go_past = np.bincount(passes.frontier[on_path], duration[on_path], passes.size)
+        selective = passes.total(duration, on_path & (passes.slot == passes.frontier))
+        measures |= _of_first_runs(passes, passes.first_pass)
+        measures["go_past"] = np.where(read, go_past, np.nan)
+        measures["selective_go_past"] = np.where(read, selective, np.nan)
+        empty_unknown(measures, passes)
+    unmeasured = np.flatnonzero(~path.reading.measurable[passes.grid.trial])
+    for values in measures.values():
+        values[unmeasured] = np.nan
+    return measures
 
 
-def _in_areas(words: pl.DataFrame, areas: pl.DataFrame | None) -> pl.DataFrame:
-    """`line_positions`, with each word's place in its area and what is known of that area.
+def _of_first_runs(passes: Passes, chosen: Mask) -> dict[str, Floats]:
+    """The measures of one run of fixations in each area."""
+    path, places = passes.path, passes.path.reading.places
+    inside = np.flatnonzero(chosen)
+    starts = np.flatnonzero(run_starts(passes.slot[inside]))
+    first, last = inside[starts], inside[np.append(starts, len(inside))[1:] - 1]
+    duration, word, before = path.duration[first], path.word[first], path.before[first]
 
-    `into` counts characters from the area's start, on its first line only.
-    """
-    index, unboxed = pl.col("word_index"), pl.lit(False)
-    if {"left", "right"} <= set(words.columns):
-        boxed = (pl.col("right") > pl.col("left")).fill_null(False)
-        unboxed = ~boxed & boxed.any().over("text")
-    placed = line_positions(words).with_columns(words.select("word", unboxed=unboxed))
-    if areas is None:
-        return placed.with_columns(leads=True, into=0.0, last_word=index)
-    area = ["text", pl.coalesce("first_word", index)]
-    on_first_line = pl.col("ruler").eq_missing(pl.col("ruler").first())
-    return placed.join(
-        areas.select(*WORD_KEYS, "first_word"), on=WORD_KEYS, how="left", maintain_order="left"
-    ).with_columns(
-        pl.col("unboxed").any().over(area),
-        leads=(index == index.first()).over(area),
-        into=pl.when(on_first_line).then(pl.col("column") - pl.col("column").first()).over(area),
-        last_word=index.last().over(area),
-    )
+    # Characters from the area's start, on its first line only.
+    lead = passes.first[passes.area[word]]
+    line, first_line = places.ruler[word], places.ruler[lead]
+    on_first_line = (line == first_line) | (np.isnan(line) & np.isnan(first_line))
+    into = np.where(word == lead, 0, places.column[word] - places.column[lead])
+    into[~on_first_line | np.isnan(duration)] = np.nan
+    came_from = np.where(before >= 0, path.word[before], -1)
+    of_run = {
+        "first_fixation": duration,
+        "gaze_duration": np.add.reduceat(path.duration[inside], starts),
+        "single_fixation": np.where(first == last, duration, np.nan),
+        "regression_out": passes.to_earlier[last],
+        "landing": path.landing[first] + into,
+        "launch": places.launch_sites(word, came_from, path.landing[before]) - into,
+        "blind": path.blind[first],
+    }
+    blink = np.full(passes.size, np.nan)
+    if "blink" in path.reading.gaze.fixations.columns:
+        blink = np.where(passes.total(path.blink == 1, chosen), 1, passes.total(path.blink, chosen))
+    return {name: passes.placed(first, values) for name, values in of_run.items()} | {
+        "blink": blink
+    }
