@@ -17,7 +17,7 @@ from readgaze.experiments.labels import labelled
 from readgaze.experiments.messages import display_changes
 from readgaze.experiments.options import Describing, Experiment, Labelling
 from readgaze.experiments.regions import ENDS, trial_spans, with_regions
-from readgaze.gaze.measures.path import Path, reading_path
+from readgaze.gaze.measures.path import ReadingPath, reading_path
 from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.regions import region_measures
 from readgaze.gaze.measures.saccades import FIXATION_COLUMNS, saccades_of
@@ -135,7 +135,7 @@ def _measured(
     return study.with_made(**tables, excluded_trials=trials).having(history=(*history, step))
 
 
-def _of_regions(path: Path, spans: pl.DataFrame) -> pl.DataFrame:
+def _of_regions(path: ReadingPath, spans: pl.DataFrame) -> pl.DataFrame:
     """Conditions may show one text with different regions, so each stretch of words is measured."""
     spans = path.reading.trials.join(spans, on=TRIAL_KEYS, maintain_order="left_right")
     if spans.is_empty():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from readgaze.core.arrays import Floats, Ints, Mask, run_starts
-from readgaze.gaze.measures.path import Path
+from readgaze.gaze.measures.path import ReadingPath
 from readgaze.gaze.measures.places import Grid
 
 
@@ -21,7 +21,7 @@ class Passes:
     from_later, to_earlier   whether it is the end, or the start, of a regression between areas
     """
 
-    def __init__(self, path: Path, leads: Mask) -> None:
+    def __init__(self, path: ReadingPath, leads: Mask) -> None:
         self.path, reading = path, path.reading
         self.first = np.flatnonzero(leads)
         self.last = np.append(self.first, len(leads))[1:] - 1

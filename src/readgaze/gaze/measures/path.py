@@ -19,7 +19,7 @@ GLANCE_FIXATIONS = 8
 
 
 @dataclass(frozen=True)
-class Path:
+class ReadingPath:
     """The fixations on words that are not passed over, trial after trial and in time order."""
 
     reading: Reading
@@ -41,7 +41,7 @@ class Path:
     and after a fixation on no word."""
 
 
-def reading_path(reading: Reading, definitions: Definitions = "readgaze") -> Path:
+def reading_path(reading: Reading, definitions: Definitions = "readgaze") -> ReadingPath:
     gaze = reading.gaze
     duration = exclusions.counted_durations(gaze.fixations)[gaze.rows]
     passed = gaze.excluded_as(exclusions.NO_FIXATION)
@@ -63,7 +63,7 @@ def reading_path(reading: Reading, definitions: Definitions = "readgaze") -> Pat
     place, before = np.where(on_word, on_word.cumsum() - 1, -1), np.full(len(steps), -1)
     before[others] = np.where(run_starts(trial[others]), -1, np.roll(place[others], 1))
     kept = steps[on_word]
-    return Path(
+    return ReadingPath(
         reading,
         definitions,
         trial=gaze.trial[kept],

@@ -13,7 +13,7 @@ from readgaze.core.study import Study
 from readgaze.gaze.measures.places import Grid, Places
 
 
-class Gaze:
+class OrderedFixations:
     """The fixations of the eye that is used, trial after trial and in time order.
 
     `rows` are theirs in `fixations`, and `trial` their trials' numbers. An `untimed` one, which
@@ -53,7 +53,7 @@ class Reading:
         self.text = self.places.texts_of(self.trials)
         """By trial."""
         fixations = study.table("fixations", "word_index", needed_for="word measures")
-        self.gaze = Gaze(fixations, rows_in(fixations, self.trials, TRIAL_KEYS))
+        self.gaze = OrderedFixations(fixations, rows_in(fixations, self.trials, TRIAL_KEYS))
         self.index, self.landing = self.gaze.as_read("word_index"), self.gaze.as_read("landing")
         self.word = self.places.rows(self.text[self.gaze.trial], self.index)
         """By fixation, its row in the words table, or -1."""

@@ -6,7 +6,7 @@ import polars as pl
 from readgaze.core import exclusions
 from readgaze.core.arrays import Mask, first_rows, run_starts
 from readgaze.core.schema import TRIAL_KEYS
-from readgaze.gaze.measures.reading import Gaze
+from readgaze.gaze.measures.reading import OrderedFixations
 
 SEARCH_FIXATIONS = 5
 SEARCH_DISTANCE = 5
@@ -14,7 +14,7 @@ SEARCH_DISTANCE = 5
 
 def exclude_before_reading(fixations: pl.DataFrame) -> pl.DataFrame:
     """Exclude an opening search, which would otherwise turn all earlier words into skips."""
-    gaze = Gaze(fixations, first_rows(fixations, TRIAL_KEYS))
+    gaze = OrderedFixations(fixations, first_rows(fixations, TRIAL_KEYS))
     found = np.flatnonzero(opening_search(gaze))
     # Where the input has marked a search, it is over.
     marked = gaze.trial[gaze.excluded_as([exclusions.BEFORE_READING])]
@@ -23,7 +23,7 @@ def exclude_before_reading(fixations: pl.DataFrame) -> pl.DataFrame:
     return exclusions.take_off_words(fixations, pl.Series(searching), exclusions.BEFORE_READING)
 
 
-def opening_search(gaze: Gaze) -> Mask:
+def opening_search(gaze: OrderedFixations) -> Mask:
     """Among a trial's first five fixations on words, take the first with the lowest `word_index`.
     If one before it lies more than five words further on, all before it are a search.
     """

@@ -5,12 +5,12 @@ import polars as pl
 
 from readgaze.core.arrays import Floats, Ints
 from readgaze.gaze.measures.passes import Passes
-from readgaze.gaze.measures.path import Path
+from readgaze.gaze.measures.path import ReadingPath
 from readgaze.gaze.measures.places import Grid
 from readgaze.gaze.measures.words import area_measures, typed
 
 
-def region_measures(path: Path, spans: pl.DataFrame) -> pl.DataFrame:
+def region_measures(path: ReadingPath, spans: pl.DataFrame) -> pl.DataFrame:
     """One row per reader, trial and region, with the measures of `word_rows`.
 
     `spans` has text, region, first_word and last_word. Regions may overlap. `landing` counts

@@ -6,7 +6,7 @@ import polars as pl
 from readgaze.core.arrays import floats, group_offsets, series
 from readgaze.core.schema import WHOLE, WORD_KEYS
 from readgaze.gaze.measures.passes import Passes
-from readgaze.gaze.measures.path import Path
+from readgaze.gaze.measures.path import ReadingPath
 from readgaze.gaze.measures.words import area_measures
 from readgaze.text.sentences import with_sentences
 
@@ -27,7 +27,9 @@ def sentence_numbers(words: pl.DataFrame) -> pl.DataFrame:
     return with_sentences(words).select(*WORD_KEYS, "sentence")
 
 
-def sentence_measures(path: Path, numbers: pl.DataFrame, by_word: pl.DataFrame) -> pl.DataFrame:
+def sentence_measures(
+    path: ReadingPath, numbers: pl.DataFrame, by_word: pl.DataFrame
+) -> pl.DataFrame:
     """One row per trial and sentence, from a path by our definitions, its `word_rows`, and its
     words' `sentence_numbers`.
 

@@ -12,7 +12,7 @@ from readgaze.core.signatures import chosen
 from readgaze.core.study import Study
 from readgaze.gaze.alignment.align import alignment
 from readgaze.gaze.measures.intervals import DRAWS, measure_intervals
-from readgaze.gaze.measures.path import Path, reading_path
+from readgaze.gaze.measures.path import ReadingPath, reading_path
 from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.reading_start import exclude_before_reading
 from readgaze.gaze.measures.words import word_rows
@@ -27,7 +27,7 @@ def measured(study: Study, options: Measuring) -> Study:
 
 def measured_with_path(
     study: Study, options: Measuring, in_context: bool = True, predictors: Predictors | None = None
-) -> tuple[Study, Path | None]:
+) -> tuple[Study, ReadingPath | None]:
     """The aligned study with its measures, and the path that they follow.
 
     Without fixations, the measures that it has gain context.
@@ -76,7 +76,7 @@ def alignment_quality(reading: Reading) -> pl.DataFrame:
     return trials["quality"].alias("alignment_quality").to_frame()
 
 
-def _filled(path: Path, options: Measuring) -> pl.DataFrame:
+def _filled(path: ReadingPath, options: Measuring) -> pl.DataFrame:
     """A trial that could not be measured has nulls."""
     reading, study, rows = path.reading, path.reading.study, word_rows(path)
     if "expected_times" in study.held:

@@ -140,7 +140,7 @@ def _of_fixations(study: Study, trials: pl.DataFrame) -> tuple[pl.DataFrame, Flo
     counts = counts.reshape(size, len(reasons)) * [r != exclusions.OTHER_EYE for r in reasons]
     duration = exclusions.counted_durations(fixations)
 
-    def time_and_count(chosen: Mask) -> tuple[Floats, Floats]:
+    def time_and_count(chosen: Mask) -> tuple[Floats, Ints]:
         chosen = chosen & ~np.isnan(duration)
         count = np.bincount(trial[chosen], minlength=size)
         return np.where(count, np.bincount(trial[chosen], duration[chosen], size), np.nan), count

@@ -8,7 +8,7 @@ from readgaze.core.schema import MEASURE_TYPES, WHOLE
 from readgaze.core.study import Study
 from readgaze.gaze.measures import dataviewer
 from readgaze.gaze.measures.passes import Passes
-from readgaze.gaze.measures.path import Path, reading_path
+from readgaze.gaze.measures.path import ReadingPath, reading_path
 from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.unknown import empty_unknown
 from readgaze.gaze.options import Definitions
@@ -23,7 +23,7 @@ def word_measures(study: Study, definitions: Definitions = "readgaze") -> pl.Dat
     return rows.filter(reading.measurable[reading.grid.trial])
 
 
-def word_rows(path: Path) -> pl.DataFrame:
+def word_rows(path: ReadingPath) -> pl.DataFrame:
     """One row per reader, trial and word: the keys, `word`, every measure, and `blink`."""
     reading, words = path.reading, path.reading.places.words
     measures = area_measures(Passes(path, np.ones(words.height, bool)))
