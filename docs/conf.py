@@ -10,6 +10,7 @@ myst_heading_anchors = 3
 suppress_warnings = ["misc.highlighting_failure"]
 python_maximum_signature_line_length = 80
 napoleon_custom_sections = [
-    (title, "params_style") for title in ("Columns", "Saccades", "Sentences", "Summaries", "Rules")
+    (title, "params_style")
+    for title in ("Files", "Columns", "Saccades", "Sentences", "Summaries", "Rules")
 ]
 default_role = "literal"

@@ -88,6 +88,7 @@ def follow(tmp_path, monkeypatch, run_command):
     [
         *("formats", "eyelink", "bids", "boxes", "alignment", "review", "cleaning"),
         *("measures", "definitions", "experiments", "pipeline"),
+        *("predict", "skips", "scanpaths", "hmm", "states"),
     ],
 )
 def test_a_page_shows_what_its_examples_give(name, follow):
@@ -175,7 +176,7 @@ def test_the_lab_books_enough_readers_and_finds_a_planted_change(follow):
     studies = random.normal(change, spread, (4000, readers))
     power = np.mean(stats.ttest_1samp(studies, 0, axis=1).pvalue < 0.05)
     assert power == pytest.approx(0.8, abs=0.03)
-    quoted = [found["readers_needed"](change, real) for real in (0.043, 0.059)]
+    quoted = [found["readers_needed"](change, real) for real in (0.043, 0.060)]
     assert "3% takes {} and {} readers".format(*quoted) in page("guide-fatigue")
     # The simulated noise is the standard error that the planted change is found with.
     measured = found["changes"](readgaze.read("sittings"))
