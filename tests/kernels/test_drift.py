@@ -14,6 +14,7 @@ from readgaze.gaze.alignment.model import default_model
 from readgaze.gaze.alignment.problem import beam, set_up
 from readgaze.kernels import drift_moves as moves
 from readgaze.kernels import drift_records as r
+from readgaze.kernels.drift_filter import fading
 from readgaze.kernels.drift_lattice import GLANCE_SHARE, GLANCE_SPREAD
 from readgaze.text.layout import Layout, layout_text
 
@@ -42,12 +43,12 @@ def small_problem(seed, pins, slack):
 def chance_of_moves(problem, path):
     trial, lines = problem.trials.view(np.recarray)[0], problem.lines.view(np.recarray)
     fixations = problem.fixations.view(np.recarray)
-    node = np.zeros(1, r.NODE).view(np.recarray)[0]
-    node.anchor = node.home = node.furthest = r.NONE
+    nodes = np.zeros(1, r.BLOCK).view(np.recarray)[0]
+    nodes.anchor[0] = nodes.home[0] = nodes.furthest[0] = r.NONE
     modes = [1 - trial.p_outlier - trial.p_shift, trial.p_outlier, trial.p_shift]
     chance = 1.0
     for now, (line, mode) in enumerate(path):
-        x, last_x = fixations[now].x, fixations[max(node.anchor, 0)].x
+        x, last_x = fixations[now].x, fixations[max(nodes.anchor[0], 0)].x
         p_stray = trial.p_stray_again if path[now - 1][1] == r.STRAY else trial.p_stray
         p_stray = p_stray if now else trial.p_stray_first
         if fixations[now].pin >= 0 and line != fixations[now].pin:
@@ -55,19 +56,19 @@ def chance_of_moves(problem, path):
         if mode == r.STRAY:
             chance *= p_stray * fixations[now].stray_density
             continue
-        situation = moves.situation_of(node, lines, last_x, now)
-        density, move = moves.move_density(
-            trial, problem.rates[0], situation, node, x - last_x, x, line, lines[line]
-        )
-        odds = moves.landing_odds(
-            x, lines[line], problem.pattern, trial.landing_weight, trial.edge_softness
-        )
-        chance *= (1 - p_stray) * modes[mode] * density * odds
+        nodes.rates[:, 0] = problem.rates[0, moves.situation_of(nodes, 0, lines, now)]
+        nodes.step[0] = moves.bell(x - last_x - trial.step, trial.step_spread)
+        nodes.leap[0] = moves.bell(x - last_x, trial.leap_spread)
+        nodes.hop[0] = moves.bell(x - last_x, trial.hop_spread)
+        landing = moves.landing_at(x, line, lines, problem.pattern, trial)
+        density, move = moves.move_density(nodes, 0, landing, 3)
+        chance *= (1 - p_stray) * modes[mode] * density
+        furthest = nodes.furthest[0]
         # Lines are so short here that any move but a jump reads one.
-        if move != r.JUMP and line > node.furthest + 1 and (node.furthest >= 0 or line == 1):
+        if move != r.JUMP and line > furthest + 1 and (furthest >= 0 or line == 1):
             chance *= trial.unread
-        moves.remember(node, line, lines[line], move, x, now)
-    return chance * (1 if node.furthest == 2 else trial.unread)
+        moves.remember(nodes, 0, line, lines[line], move, x, now)
+    return chance * (1 if nodes.furthest[0] == 2 else trial.unread)
 
 
 def density_of_heights(problem, path):
@@ -148,3 +149,9 @@ def test_likelihood_posteriors_and_draws_match_enumeration(seed, pins, slack):
 def test_bell_is_students_t():
     deviations = np.array([-9, 0, 0.5, 40])
     np.testing.assert_allclose(moves.bell(deviations, 2.5), student.pdf(deviations, 3, scale=2.5))
+
+
+def test_fading_is_the_exponential():
+    surprise = np.linspace(0, 200, 401)
+    np.testing.assert_allclose(fading(surprise[:41]), np.exp(-surprise[:41]), rtol=1e-10)
+    np.testing.assert_allclose(fading(surprise), np.exp(-surprise), rtol=2e-4)

@@ -1,90 +1,152 @@
-"""Posteriors and sampled paths from the lattices of `drift_filter`."""
+"""Build each trial's lattice of readings, and take posteriors and sampled paths from it.
+
+The edges of fixation t are edge_starts[t]:edge_starts[t + 1]. Each joins a node before the
+fixation to a node after it.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from readgaze.kernels import drift_records as records
-from readgaze.kernels.compile import inline_kernel, kernel
-from readgaze.kernels.drift_filter import build_lattice
-from readgaze.kernels.drift_records import NONE, STRAY, TERMS, Record
+from readgaze.kernels.compile import inline_kernel, vector_kernel
+from readgaze.kernels.drift_beam import merge, propose, rank
+from readgaze.kernels.drift_records import LANES, NONE, STRAY, TERMS, Record
 
 # Some strays are glances at the line that they lie on, give or take this many line spacings.
 GLANCE_SHARE, GLANCE_SPREAD = 0.3, 0.3
 
 
+class Workspace(NamedTuple):
+    blocks: np.ndarray
+    new_blocks: np.ndarray
+    groups: np.ndarray
+    proposals: np.ndarray
+    order: np.ndarray
+    edges: np.ndarray
+    edge_starts: np.ndarray
+    last_nodes: np.ndarray
+    later: np.ndarray
+    earlier: np.ndarray
+    on_line: np.ndarray
+
+
+def workspace(trials: np.ndarray, beam: Record) -> Workspace:
+    """Room for the largest of these trials. Allocating in a kernel is slow to compile."""
+    length, lines = trials["fixation_count"].max(), trials["line_count"].max()
+    most_edges = beam["edges_per_fixation"]
+    nodes = min(2 * lines * beam["nodes_per_line"], most_edges) + records.PRIOR_PARTS
+    # The last block is never written, and so stays blank.
+    blocks, new_blocks = np.zeros((2, nodes // LANES + 2), records.BLOCK)
+    return Workspace(
+        blocks,
+        new_blocks,
+        np.empty(2 * lines, records.GROUP),
+        np.empty(nodes * (3 * lines + 1) + 1, records.EDGE),
+        np.empty(most_edges + 1, np.int64),
+        np.empty(length * most_edges, records.EDGE),
+        np.empty(length + 1, np.int64),
+        *np.zeros((3, nodes)),
+        np.zeros(lines),
+    )
+
+
+@inline_kernel
+def _begin(nodes: Record, trial: Record) -> None:
+    for part in range(records.PRIOR_PARTS):
+        nodes.weight[part] = trial.prior_weights[part]
+        nodes.anchor[part] = nodes.home[part] = nodes.furthest[part] = NONE
+        for term in range(TERMS):
+            nodes.mean[term, part] = trial.prior_means[part, term]
+            nodes.covariance[term, term, part] = trial.prior_variances[part, term]
+
+
+@inline_kernel
+def _finish(
+    blocks: np.ndarray, last_line: Record, trial: Record, weights: np.ndarray, summary: Record
+) -> None:
+    """Set the `weights` of the last nodes to their posterior, and sum up their drift."""
+    total = 0.0
+    for node in range(len(weights)):
+        nodes, lane = blocks[node // LANES], node % LANES
+        weights[node] = nodes.weight[lane]
+        if last_line.full_lines > nodes.read[lane]:
+            weights[node] *= trial.unread
+        elif nodes.furthest[lane] < trial.line_count - 1:
+            weights[node] *= trial.unfinished
+        total += weights[node]
+    summary.log_likelihood += math.log(total)
+    for node in range(len(weights)):
+        nodes, lane = blocks[node // LANES], node % LANES
+        weights[node] /= total
+        for term in range(TERMS):
+            variance = nodes.covariance[term, term, lane] - nodes.learnt[term, lane] ** 2
+            summary.mean[term] += weights[node] * nodes.mean[term, lane]
+            summary.variance[term] += weights[node] * variance
+
+
 @inline_kernel
 def _place_stray(y: float, lines: np.ndarray, on_line: np.ndarray, posterior: Record) -> None:
-    nearest, second = 0, 0
-    for line in range(1, len(lines)):
-        if abs(y - lines[line].y) < abs(y - lines[nearest].y):
-            nearest, second = line, nearest
-        elif second == nearest or abs(y - lines[line].y) < abs(y - lines[second].y):
-            second = line
-    posterior.stray_gap = abs(y - lines[nearest].y)
-    farther = (y - lines[second].y) ** 2 - posterior.stray_gap**2
-    odds = math.exp(-farther / (2 * GLANCE_SPREAD**2))
-    on_line[nearest] += GLANCE_SHARE * posterior.p_stray / (1 + odds)
-    on_line[second] += GLANCE_SHARE * posterior.p_stray * odds / (1 + odds)
+    nearest, gap, second, second_gap = 0, math.inf, 0, math.inf
+    for line in range(len(lines)):
+        distance = abs(y - lines[line].y)
+        if distance < gap:
+            nearest, gap, second, second_gap = line, distance, nearest, gap
+        elif distance < second_gap:
+            second, second_gap = line, distance
+    odds = math.exp((gap**2 - second_gap**2) / (2 * GLANCE_SPREAD**2))
+    posterior.stray_gap, lent = gap, GLANCE_SHARE * posterior.p_stray / (1 + odds)
+    on_line[nearest] += lent
+    on_line[second] += lent * odds
 
 
 @inline_kernel
-def _keep_likeliest(on_line: np.ndarray, posterior: Record) -> None:
+def _keep_likeliest(on_line: np.ndarray, line_count: int, posterior: Record) -> None:
     """Move the largest of `on_line` into the posterior, and leave it zeroed."""
-    total = 0.0
-    for chance in on_line:
+    total, lines, chances = 0.0, posterior.lines, posterior.chances
+    for line in range(line_count):
+        moving, chance, on_line[line] = line, on_line[line], 0.0
         total += chance
-    for rank in range(records.LIKELIEST):
-        best = 0
-        for line in range(len(on_line)):
-            if on_line[line] > on_line[best]:
-                best = line
-        posterior.lines[rank], posterior.chances[rank] = best, on_line[best] / total
-        on_line[best] = 0.0
-    for line in range(len(on_line)):
-        on_line[line] = 0.0
+        for place in range(records.LIKELIEST if chance > 0 else 0):
+            if chance > chances[place]:
+                moving, lines[place] = lines[place], moving
+                chance, chances[place] = chances[place], chance
+    for place in range(records.LIKELIEST):
+        chances[place] /= total
 
 
-@kernel
+@inline_kernel
 def _smooth(
-    edges: np.ndarray,
-    edge_starts: np.ndarray,
-    last_nodes: np.ndarray,
-    lines: np.ndarray,
-    most_nodes: int,
-    posteriors: np.ndarray,
-    summary: Record,
+    space: Workspace, node_count: int, lines: np.ndarray, posteriors: np.ndarray, summary: Record
 ) -> None:
     """p(edge) = p(its target) p(edge | target);  p(node) = sum of p(edge) over edges leaving it."""
-    later, earlier, on_line = np.zeros(most_nodes), np.zeros(most_nodes), np.zeros(len(lines))
-    for index in range(len(last_nodes)):
-        node = last_nodes[index]
-        later[index] = node.weight
-        for term in range(TERMS):
-            summary.mean[term] += node.weight * node.mean[term]
-            summary.variance[term] += node.weight * node.covariance[term, term]
+    edges, edge_starts, on_line = space.edges, space.edge_starts, space.on_line
+    later, earlier = space.later, space.earlier
+    for node in range(len(later)):
+        later[node], earlier[node] = space.last_nodes[node] if node < node_count else 0.0, 0.0
     for now in range(len(posteriors) - 1, -1, -1):
-        posterior, stray_y = posteriors[now], 0.0
+        posterior, p_stray, stray_y = posteriors[now], 0.0, 0.0
         for index in range(edge_starts[now], edge_starts[now + 1]):
             edge = edges[index]
             probability = later[edge.target] * edge.weight
             earlier[edge.source] += probability
-            if edge.mode == STRAY:
-                posterior.p_stray += probability
-                stray_y += probability * (lines[edge.line].y + edge.residual)
-            else:
-                on_line[edge.line] += probability
-                summary.habits[edge.habit] += probability
-                summary.shifts += probability * (edge.mode == records.SHIFT)
-        if posterior.p_stray > 0:
-            _place_stray(stray_y / posterior.p_stray, lines, on_line, posterior)
-        _keep_likeliest(on_line, posterior)
+            as_stray = probability * (edge.mode == STRAY)
+            p_stray += as_stray
+            stray_y += as_stray * (lines[edge.line].y + edge.residual)
+            on_line[edge.line] += probability - as_stray
+            summary.habits[edge.habit] += probability - as_stray
+            summary.shifts += probability * (edge.mode == records.SHIFT)
+        if p_stray > 0:
+            posterior.p_stray = p_stray
+            _place_stray(stray_y / p_stray, lines, on_line, posterior)
+        _keep_likeliest(on_line, len(lines), posterior)
         for index in range(edge_starts[now], edge_starts[now + 1]):
             later[edges[index].target] = 0.0
         later, earlier = earlier, later
 
 
-@kernel
+@inline_kernel
 def _draw_path(
     edges: np.ndarray,
     edge_starts: np.ndarray,
@@ -93,14 +155,14 @@ def _draw_path(
     path: np.ndarray,
 ) -> None:
     """Draw a last node, and then each edge given its target. A stray's line is NONE."""
-    node, left = 0, uniforms[len(path)] - last_nodes[0].weight
+    node, left = 0, uniforms[len(path)] - last_nodes[0]
     while left >= 0 and node < len(last_nodes) - 1:
         node += 1
-        left -= last_nodes[node].weight
+        left -= last_nodes[node]
     for now in range(len(path) - 1, -1, -1):
         left, chosen = uniforms[now], 0
         for index in range(edge_starts[now], edge_starts[now + 1]):
-            if edges[index].target == node:
+            if edges[index].target == node and edges[index].weight > 0:
                 left, chosen = left - edges[index].weight, index
                 if left < 0:
                     break
@@ -108,7 +170,7 @@ def _draw_path(
         node = edges[chosen].source
 
 
-@kernel
+@vector_kernel
 def infer_trials(
     trials: np.ndarray,
     fixations: np.ndarray,
@@ -116,6 +178,7 @@ def infer_trials(
     pattern: np.ndarray,
     rates: np.ndarray,
     beam: Record,
+    space: Workspace,
     uniforms: np.ndarray,
     posteriors: np.ndarray,
     summaries: np.ndarray,
@@ -126,27 +189,41 @@ def infer_trials(
     `rates` is (readers, SITUATIONS, MOVES), `paths` (draws, all fixations), and `uniforms` (draws,
     the fixations of these trials plus one for each).
     """
-    longest, used = 0, 0
-    for trial in trials:
-        longest = max(longest, trial.fixation_count)
-    edges = np.empty(longest * beam.edges_per_fixation, records.EDGE)
-    edge_starts = np.empty(longest + 1, np.int64)
+    blocks, new_blocks, groups, proposals, order, edges, edge_starts = space[:7]
+    used = 0
     for number in range(len(trials)):
         trial, summary = trials[number], summaries[number]
         first, end = trial.first_fixation, trial.first_fixation + trial.fixation_count
         page = lines[trial.first_line : trial.first_line + trial.line_count]
-        last_nodes, summary.log_likelihood = build_lattice(
-            fixations[first:end],
-            page,
-            pattern,
-            trial,
-            rates[trial.reader],
-            beam,
-            edges,
-            edge_starts,
-        )
-        most_nodes = beam.edges_per_fixation + records.PRIOR_PARTS
-        _smooth(edges, edge_starts, last_nodes, page, most_nodes, posteriors[first:end], summary)
+        habits, node_count, edge_starts[0] = rates[trial.reader], np.int64(records.PRIOR_PARTS), 0
+        blocks[0] = blocks[-1]
+        _begin(blocks[0], trial)
+        for now in range(trial.fixation_count):
+            fixation, start = fixations[first + now], edge_starts[now]
+            count, best = propose(
+                blocks,
+                node_count,
+                fixation,
+                now,
+                page,
+                pattern,
+                trial,
+                habits,
+                beam,
+                groups,
+                proposals,
+            )
+            stop = edge_starts[now + 1] = start + rank(proposals[:count], best, groups, beam, order)
+            for index in range(start, stop):
+                edges[index] = proposals[order[index - start]]
+            node_count, total = merge(
+                edges[start:stop], blocks, fixation, now, page, trial, beam, groups, new_blocks
+            )
+            summary.log_likelihood += math.log(total)
+            blocks, new_blocks = new_blocks, blocks
+        last_nodes = space.last_nodes[:node_count]
+        _finish(blocks, page[-1], trial, last_nodes, summary)
+        _smooth(space, node_count, page, posteriors[first:end], summary)
         for draw in range(len(paths)):
             _draw_path(
                 edges, edge_starts, last_nodes, uniforms[draw, used:], paths[draw, first:end]

@@ -1,12 +1,13 @@
 """How the eyes move along and between lines: the discrete half of the drift model."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from readgaze.kernels import drift_records as records
 from readgaze.kernels.compile import inline_kernel
-from readgaze.kernels.drift_records import JUMP, NONE, REREAD, RESTART, RETURN, SWEEP, Record
+from readgaze.kernels.drift_records import JUMP, NONE, RESTART, SWEEP, Record
 
 OPENING_FIXATIONS = 5
 
@@ -30,15 +31,16 @@ def landing_odds(
 
 
 @inline_kernel
-def situation_of(node: Record, lines: np.ndarray, x: float, now: int) -> int:
-    """The row of move rates for eyes that are at `x`, about to make fixation `now`."""
-    line = lines[node.line]
-    remaining, end_seen = line.end - x, line.end - node.reach < 14
-    if node.anchor == NONE:
+def situation_of(nodes: Record, lane: int, lines: np.ndarray, now: int) -> int:
+    """The row of move rates for eyes that are about to make fixation `now`."""
+    number, x, away = nodes.line[lane], nodes.x[lane], nodes.home[lane] != NONE
+    line = lines[number]
+    remaining, end_seen = line.end - x, line.end - nodes.reach[lane] < 14
+    if nodes.anchor[lane] == NONE:
         return records.ENTERING
-    if now <= OPENING_FIXATIONS and node.line > 0:
+    if now <= OPENING_FIXATIONS and number > 0:
         return records.OPENING
-    if node.line == len(lines) - 1 and end_seen and node.home == NONE:
+    if number == len(lines) - 1 and end_seen and not away:
         return records.TEXT_END
     if remaining < 7:
         place = records.AT_END
@@ -52,105 +54,118 @@ def situation_of(node: Record, lines: np.ndarray, x: float, now: int) -> int:
         place = records.LINE_START
     else:
         place = records.MID_LINE
-    return place if node.home == NONE else place + records.AWAY
+    return place + records.AWAY * away
+
+
+class Landing(NamedTuple):
+    """A fixation's x on one line, with the densities that do not depend on where it came from."""
+
+    x: float
+    number: int
+    start: float
+    end: float
+    full_before: int
+    sweep: float
+    back_sweep: float
+    anywhere: float
+    odds: float
 
 
 @inline_kernel
-def _sweep_density(from_start: float, trial: Record) -> float:
+def landing_at(
+    x: float, number: int, lines: np.ndarray, pattern: np.ndarray, trial: Record
+) -> Landing:
+    line = lines[number]
+    from_start, back = x - line.start, trial.back_sweep_spread
     on_target = bell(from_start - trial.sweep_landing, trial.sweep_spread)
     falling_short = bell(from_start - 2 * trial.undersweep_spread, trial.undersweep_spread)
-    return on_target + trial.undersweep_share * (falling_short - on_target)
+    return Landing(
+        x,
+        number,
+        line.start,
+        line.end,
+        lines[number - 1].full_lines * (number > 0),
+        on_target + trial.undersweep_share * (falling_short - on_target),
+        bell(line.end - x - back, back),
+        1.0 / max(line.end - line.start, 10.0),
+        landing_odds(x, line, pattern, trial.landing_weight, trial.edge_softness),
+    )
 
 
 @inline_kernel
-def move_density(
-    trial: Record,
-    rates: np.ndarray,
-    situation: int,
-    node: Record,
-    shift: float,
-    x: float,
-    number: int,
-    line: Record,
-) -> tuple[float, int]:
-    """The density of moving by `shift` to `x` on line `number`, and the likeliest such move."""
-    anywhere = 1.0 / max(line.end - line.start, 10.0)
-    lines_down = number - node.line
-    usual, other, usual_move, other_move = 0.0, 0.0, JUMP, JUMP
+def move_density(nodes: Record, lane: int, to: Landing, line_count: int) -> tuple[float, int]:
+    """The density of a node's moving to this landing, and the likeliest such move."""
+    entering, hop = nodes.anchor[lane] == NONE, nodes.hop[lane]
+    lines_down = to.number - nodes.line[lane]
+    stays, down, up = (
+        ~entering & (lines_down == 0),
+        ~entering & (lines_down == 1),
+        ~entering & (lines_down == -1),
+    )
     # Half of all jumps go to any line alike, and half favour the near ones.
-    line_share = 0.5 / trial.line_count + 0.2 / max(lines_down * lines_down, 1)
-    if node.anchor == NONE:
-        line_share = 1 / trial.line_count
-    elif lines_down == 0:
-        usual_move, usual = records.STEP, bell(shift - trial.step, trial.step_spread)
-        other_move, other = records.LEAP, 0.7 * bell(shift, trial.leap_spread) + 0.3 * anywhere
-    elif lines_down == 1:
-        usual_move, usual = SWEEP, _sweep_density(x - line.start, trial)
-        other_move, other = records.DOWN, bell(shift, trial.hop_spread)
-    elif lines_down == -1:
-        spread = trial.back_sweep_spread
-        usual_move, usual = records.BACK_SWEEP, bell(line.end - x - spread, spread)
-        other_move, other = records.UP, bell(shift, trial.hop_spread)
-    returning = 0.5 * (anywhere + bell(shift, trial.hop_spread)) if number == node.home else 0.0
-    restarting = _sweep_density(x - line.start, trial) if number == 0 else 0.0
-    rereading = 0.0
-    if node.anchor != NONE and -1 <= lines_down <= 0:
-        rereading = (0.25 if lines_down else 0.75) * _sweep_density(x - line.start, trial)
+    favour = 0.2 / max(float(lines_down) ** 2, 1.0)
+    line_share = 0.5 / line_count + (0.5 / line_count if entering else favour)
+    step, leap = nodes.step[lane], 0.7 * nodes.leap[lane] + 0.3 * to.anywhere
+    # In the order of the moves.
+    densities = (
+        step if stays else 0.0,
+        leap if stays else 0.0,
+        to.sweep if down else 0.0,
+        to.back_sweep if up else 0.0,
+        hop if down else 0.0,
+        hop if up else 0.0,
+        0.5 * (to.anywhere + hop) if to.number == nodes.home[lane] else 0.0,
+        to.sweep if to.number == 0 else 0.0,
+        line_share * to.anywhere,
+        to.sweep * (0.75 if stays else 0.25 if up else 0.0),
+    )
     total, best, best_move = 0.0, 0.0, JUMP
-    for move, density in (
-        (usual_move, usual),
-        (other_move, other),
-        (RETURN, returning),
-        (RESTART, restarting),
-        (REREAD, rereading),
-        (JUMP, line_share * anywhere),
-    ):
-        weight = rates[situation, move] * density
+    for move in range(records.MOVES):
+        weight = nodes.rates[move, lane] * densities[move]
         total += weight
         if weight > best:
             best, best_move = weight, move
-    return total, best_move
+    return total * to.odds, best_move
 
 
 @inline_kernel
-def _covered(node: Record, number: int, line: Record, x: float) -> tuple[float, float]:
+def _covered(nodes: Record, lane: int, number: int, start: float, x: float) -> tuple[float, float]:
     """The stretch of line `number` that has been covered, once the eyes move to `x` on it."""
-    if node.anchor != NONE and number == node.line:
-        return min(node.entry, x), max(node.reach, x)
-    return (min(line.start, x) if number == node.home else x), x
+    entry, reach, home = nodes.entry[lane], nodes.reach[lane], nodes.home[lane]
+    if (nodes.anchor[lane] != NONE) & (number == nodes.line[lane]):
+        return min(entry, x), max(reach, x)
+    return (min(start, x) if number == home else x), x
 
 
 @inline_kernel
-def _reads_on(node: Record, number: int, line: Record, move: int, x: float) -> bool:
+def _reads_on(
+    nodes: Record, lane: int, number: int, start: float, end: float, move: int, x: float
+) -> bool:
     """Whether this move makes line `number` the furthest that has been read."""
-    entry, reach = _covered(node, number, line, x)
-    enough = 2 * (reach - entry) >= line.end - line.start - records.GLANCE
-    return number > node.furthest and move != JUMP and enough
+    entry, reach = _covered(nodes, lane, number, start, x)
+    enough = 2 * (reach - entry) >= end - start - records.GLANCE
+    return (number > nodes.furthest[lane]) & (move != JUMP) & enough
 
 
 @inline_kernel
-def leaves_unread(node: Record, lines: np.ndarray, number: int) -> bool:
-    """Whether a full line lies between the furthest that was read and line `number`."""
-    read = 0 if node.furthest == NONE else lines[node.furthest].full_lines
-    return number > 0 and lines[number - 1].full_lines > read
-
-
-@inline_kernel
-def passes_over(node: Record, lines: np.ndarray, number: int, move: int, x: float) -> bool:
+def passes_over(nodes: Record, lane: int, to: Landing, move: int) -> bool:
     """Whether this move reads on beyond an unread line. A recording may begin further down."""
-    if node.furthest == NONE and number > 1:
-        return False
-    return leaves_unread(node, lines, number) and _reads_on(node, number, lines[number], move, x)
+    begun = (nodes.furthest[lane] != NONE) | (to.number <= 1)
+    reads_on = _reads_on(nodes, lane, to.number, to.start, to.end, move, to.x)
+    return begun & (to.full_before > nodes.read[lane]) & reads_on
 
 
 @inline_kernel
-def remember(node: Record, number: int, line: Record, move: int, x: float, now: int) -> None:
+def remember(
+    nodes: Record, lane: int, number: int, line: Record, move: int, x: float, now: int
+) -> None:
     """Update a node's memory for a move to `x` on line `number`."""
-    if _reads_on(node, number, line, move, x):
-        node.furthest = number
-    node.entry, node.reach = _covered(node, number, line, x)
-    if node.anchor == NONE or number == node.home or move in (SWEEP, RESTART):
-        node.home = NONE
-    elif number != node.line and node.home == NONE:
-        node.home = node.line
-    node.line, node.anchor = number, now
+    if _reads_on(nodes, lane, number, line.start, line.end, move, x):
+        nodes.furthest[lane], nodes.read[lane] = number, line.full_lines
+    nodes.entry[lane], nodes.reach[lane] = _covered(nodes, lane, number, line.start, x)
+    home, left = nodes.home[lane], nodes.line[lane]
+    if nodes.anchor[lane] == NONE or number == home or move in (SWEEP, RESTART):
+        nodes.home[lane] = NONE
+    elif number != left and home == NONE:
+        nodes.home[lane] = left
+    nodes.line[lane], nodes.anchor[lane], nodes.x[lane] = number, now, x

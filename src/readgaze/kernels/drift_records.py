@@ -72,20 +72,40 @@ TRIAL = _record(
 # Floors are fractions of the best weight. Drifts nearer than `likeness` plain variances merge.
 BEAM = _record("floor floor_in_line likeness", "nodes_per_line edges_per_fixation")
 
-# A reading of the trial so far. It remembers its last fixation on the text (`anchor`), the stretch
-# of this line that it has covered (`entry` to `reach`), the line that it left (`home`), and the
-# furthest line that it has read.
-NODE = _record(
-    "weight entry reach",
-    "line anchor home furthest",
-    mean=(TERMS,),
-    covariance=(TERMS, TERMS),
-    gain=(2, TERMS),
+LANES = 8
+
+
+def _in_lanes(*parts: np.dtype) -> np.dtype:
+    kinds = {name: part[name] for part in parts for name in part.names or ()}
+    return np.dtype([(name, kind.base, (*kind.shape, LANES)) for name, kind in kinds.items()])
+
+
+# A node is a reading of the trial so far. A block holds one in each lane of its fields, so that a
+# loop over the lanes becomes SIMD instructions. The compiler does that only where the loop touches
+# no other memory, which is why its inputs and results are fields too.
+BLOCK = _in_lanes(
+    # A node remembers its last fixation on the text (`anchor`, at `x`), the stretch of this line
+    # that it has covered (`entry` to `reach`), the line that it left (`home`), the furthest line
+    # that it has read, and the full lines up to that one. `previous` is a node of the same group.
+    _record("weight x entry reach", "line anchor home furthest read previous"),
+    # Only the upper half of the covariance is kept, and learnt learntᵀ is yet to be taken from it.
+    _record(mean=(TERMS,), covariance=(TERMS, TERMS), learnt=(TERMS,)),
+    # Before a fixation: the weight of staying on the text, and the densities of the sideways move.
+    _record("staying step leap hop", "situation", rates=(MOVES,)),
+    # The drift halfway down the page, its change with height, how far from its level a line can
+    # be, and the covariances of the terms with level and tilt.
+    _record("margin level tilt level_variance covariation tilt_variance"),
+    _record(with_level=(TERMS,), with_tilt=(TERMS,)),
+    # Its edges to one line.
+    _record("heaviest", "move", by_mode=(STRAY,)),
 )
 
 # One way for a node to explain a fixation. `habit` is situation * MOVES + move; `weight` ends up
 # as p(edge | its target); `residual` is y less what the source expects on `line`.
-EDGE = _record("weight residual precision", "source target line mode habit")
+EDGE = _record("weight residual", "source target line group mode habit")
+
+# The edges that compete with each other: the best one's weight, and the nodes made of them.
+GROUP = _record("best", "size last")
 
 # What a trial says about its reader, and about its drift at the end.
 SUMMARY = _record(
