@@ -1,25 +1,26 @@
 """Infer each trial's lines with as much effort as it needs.
 
-Every trial gets a quick pass. Those that it leaves in any doubt get a second, with their reader's
-priors. Where that reading looks amiss, a quick pass under a rival hypothesis checks it, and only
-where the two differ are all hypotheses weighed.
+Every trial gets a quick pass. Where that leaves some fixations in doubt, those are inferred again
+with their reader's priors. A reading that looks amiss gets a wider beam. If it still does, a rival
+hypothesis checks it, and only where the two differ are all hypotheses weighed.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from readgaze.core.arrays import Floats, Mask
-from readgaze.gaze.alignment.hypotheses import RIVAL, RUN, supposing, weighed
+from readgaze.core.arrays import Floats, Ints, Mask
+from readgaze.gaze.alignment.hypotheses import RIVAL, RUN, USUAL, supposing, weighed
 from readgaze.gaze.alignment.problem import DriftInference, Problem, beam, ranges
 from readgaze.kernels import drift_records as records
 
 QUICK_BEAM = beam(floor=1e-6, floor_in_line=1e-2, likeness=10, nodes=2, edges=24)
-SECOND_BEAM = beam(floor=1e-7, floor_in_line=1e-3, likeness=6, nodes=3, edges=48)
-FULL_BEAM = beam(floor=1e-9, floor_in_line=1e-5, likeness=4, nodes=6, edges=128)
+WIDE_BEAM = beam(floor=1e-7, floor_in_line=1e-3, likeness=6, nodes=3, edges=48)
 
 SETTLED, UNSETTLED_STRAY = 0.9, 0.15
 """The first pass stands if every line has this chance, and no p_stray is this near a half."""
+CERTAIN, UNLIKELY_STRAY = 0.99, 0.05
+"""A fixation with such chances keeps its line while its neighbours are inferred again."""
 FAR = 1.1
 """In line spacings: a run recorded this far from its line could as well be on another."""
 BLURRED = 0.5
@@ -85,28 +86,45 @@ def refine(problem: Problem, inference: DriftInference, seed: int) -> None:
     inference.posteriors["p_slip"] += SLIP_RISK * blurred[problem.trial_of_fixation]
 
 
+def _settle_doubts(problem: Problem, inference: DriftInference, trials: Ints, seed: int) -> None:
+    """Infer the doubtful fixations of these trials again, with the others held to their lines."""
+    part, rows = problem.of_trials(trials)
+    first = inference.part(trials, rows)
+    chance, p_stray = first.posteriors["chances"][:, 0], first.posteriors["p_stray"]
+    held = (chance > CERTAIN) & (p_stray < UNLIKELY_STRAY)
+    part.fixations["pin"][held] = first.states[held]
+    second = part.infer(WIDE_BEAM, len(inference.paths), seed)
+    second.posteriors[held], second.paths[:, held] = first.posteriors[held], first.paths[:, held]
+    inference.update(trials, rows, second)
+
+
 def _infer_again(problem: Problem, inference: DriftInference, seed: int) -> None:
     posteriors, draws = inference.posteriors, len(inference.paths)
     unsure = (posteriors["chances"][:, 0] < SETTLED) | (
         np.abs(posteriors["p_stray"] - 0.5) < UNSETTLED_STRAY
     )
-    doubted = (problem.per_trial(unsure) > 0) & (problem.trials["line_count"] > 1)
-    trials = np.flatnonzero(doubted | _amiss(problem, inference))
-    if not len(trials):
+    amiss = _amiss(problem, inference)
+    doubted = (problem.per_trial(unsure) > 0) & (problem.trials["line_count"] > 1) & ~amiss
+    if doubted.any():
+        _settle_doubts(problem, inference, np.flatnonzero(doubted), seed)
+    if not len(trials := np.flatnonzero(amiss)):
         return
     part, rows = problem.of_trials(trials)
-    second = part.infer(SECOND_BEAM, draws, seed, "Aligning again")
+    second = part.infer(WIDE_BEAM, draws, seed, "Aligning again")
     inference.update(trials, rows, second)
 
     if not len(trials := trials[_amiss(part, second)]):
         return
     part, rows = problem.of_trials(trials)
-    states, rival = inference.states[rows], supposing(part, RIVAL).infer(SECOND_BEAM).states
-    differing = part.per_trial((rival != states) & (rival != records.NONE))
+    usual = inference.part(trials, rows)
+    rival = supposing(part, RIVAL).infer(WIDE_BEAM, draws, seed)
+    differing = part.per_trial((rival.states != usual.states) & (rival.states != records.NONE))
     contested = differing >= np.minimum(RUN, part.trials["fixation_count"] / 8)
-    if contested.any():
-        hard, hard_rows = problem.of_trials(trials[contested])
-        inference.update(trials[contested], hard_rows, weighed(hard, FULL_BEAM, draws, seed))
+    if len(hard := np.flatnonzero(contested)):
+        hard_part, hard_rows = part.of_trials(hard)
+        known = {USUAL: usual.part(hard, hard_rows), RIVAL: rival.part(hard, hard_rows)}
+        found = weighed(hard_part, WIDE_BEAM, draws, seed, known)
+        inference.update(trials[hard], rows[hard_rows], found)
 
     # Either of two witnesses settles the lines: gaze within a spacing of them, or each line read
     # once and in order under any account. Without both, the model is surer than it should be.

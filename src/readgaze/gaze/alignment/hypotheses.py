@@ -4,6 +4,7 @@ One beam drops a reading that starts badly and proves right later. So each accou
 its own.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -31,9 +32,10 @@ class Hypothesis:
     """A factor on the moves that leave the order of the lines."""
 
 
+USUAL = Hypothesis(0.79)
 RIVAL = Hypothesis(0.02, wander=3, warped=True, rescaled=True)
 HYPOTHESES = (
-    Hypothesis(0.79),
+    USUAL,
     Hypothesis(0.05, wander=6),
     Hypothesis(0.02, warped=True),
     RIVAL,
@@ -126,9 +128,15 @@ def second_reading(problem: Problem, shown: Ints, beam: np.void) -> Ints:
     return np.where(lines == shown, records.NONE, lines)
 
 
-def weighed(problem: Problem, beam: np.void, draws: int, seed: int) -> DriftInference:
-    """The mixture over HYPOTHESES. Each gives its share of the draws."""
-    found = [supposing(problem, h).infer(beam, draws, seed) for h in HYPOTHESES]
+def weighed(
+    problem: Problem,
+    beam: np.void,
+    draws: int,
+    seed: int,
+    known: Mapping[Hypothesis, DriftInference] = {},
+) -> DriftInference:
+    """The mixture over HYPOTHESES, each giving a share of the draws. Some may be `known`."""
+    found = [known.get(h) or supposing(problem, h).infer(beam, draws, seed) for h in HYPOTHESES]
     summaries = np.array([inference.summaries for inference in found])
     scores = EVIDENCE * summaries["log_likelihood"] + np.log([[h.chance] for h in HYPOTHESES])
     weights = np.exp(scores - scores.max(0))

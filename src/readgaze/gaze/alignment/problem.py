@@ -13,7 +13,7 @@ from readgaze.core.workers import parallel_map
 from readgaze.gaze.alignment.layout import Layouts
 from readgaze.gaze.alignment.model import DriftModel
 from readgaze.kernels import drift_records as records
-from readgaze.kernels.drift_lattice import infer_trials
+from readgaze.kernels.drift_lattice import infer_trials, workspace
 from readgaze.kernels.drift_moves import bell
 
 USUAL_JITTER = 0.1
@@ -112,9 +112,9 @@ class Problem:
                         for name, count in counts
                     ]
                 )
-            page = self.lines, self.pattern, self.rates
+            given = trials, self.fixations, self.lines, self.pattern, self.rates, beam
             infer_trials(
-                trials, self.fixations, *page, beam, uniforms, posteriors, summaries[job], paths
+                *given, workspace(trials, beam), uniforms, posteriors, summaries[job], paths
             )
 
         starts = np.unique(self.trials["first_fixation"] // FIXATIONS_PER_JOB, return_index=True)[1]
