@@ -47,7 +47,9 @@ def workspace(trials: np.ndarray, beam: Record) -> Workspace:
         np.empty(most_edges + 1, np.int64),
         np.empty(length * most_edges, records.EDGE),
         np.empty(length + 1, np.int64),
-        *np.zeros((3, nodes)),
+        np.zeros(nodes),
+        np.zeros(nodes),
+        np.zeros(nodes),
         np.zeros(lines),
     )
 
@@ -195,7 +197,7 @@ def infer_trials(
         trial, summary = trials[number], summaries[number]
         first, end = trial.first_fixation, trial.first_fixation + trial.fixation_count
         page = lines[trial.first_line : trial.first_line + trial.line_count]
-        habits, node_count, edge_starts[0] = rates[trial.reader], np.int64(records.PRIOR_PARTS), 0
+        habits, node_count, edge_starts[0] = rates[trial.reader], records.PRIOR_PARTS, 0
         blocks[0] = blocks[-1]
         _begin(blocks[0], trial)
         for now in range(trial.fixation_count):

@@ -123,8 +123,8 @@ def _infer_again(problem: Problem, inference: DriftInference, seed: int) -> None
     if len(hard := np.flatnonzero(contested)):
         hard_part, hard_rows = part.of_trials(hard)
         known = {USUAL: usual.part(hard, hard_rows), RIVAL: rival.part(hard, hard_rows)}
-        found = weighed(hard_part, WIDE_BEAM, draws, seed, known)
-        inference.update(trials[hard], rows[hard_rows], found)
+        mixture = weighed(hard_part, WIDE_BEAM, draws, seed, known)
+        inference.update(trials[hard], rows[hard_rows], mixture)
 
     # Either of two witnesses settles the lines: gaze within a spacing of them, or each line read
     # once and in order under any account. Without both, the model is surer than it should be.
