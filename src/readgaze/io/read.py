@@ -65,9 +65,8 @@ def read_study(
 def _read_all(jobs: list[Job]) -> list[tuple[Job, Part | None]]:
     batches, done = read_in_batches(jobs)
     rest = {number: job for number, job in enumerate(jobs) if number not in done}
-    # This file holds all readers, and streams to the disk. From a worker it would come back whole.
-    streamed = [number for number, job in rest.items() if job.path.name == "samples.parquet"]
-    here = {number: read_file(rest.pop(number)) for number in streamed}
+    whole = [number for number, job in rest.items() if _holds_many_readers(job)]
+    here = {number: read_file(rest.pop(number)) for number in whole}
     work = list(rest.values())
     size = sum(job.path.stat().st_size for job in work)
     if on_cluster() or (size > _BYTES_WORTH_THREADS and len(work) > 1):
@@ -78,6 +77,12 @@ def _read_all(jobs: list[Job]) -> list[tuple[Job, Part | None]]:
         results = list(map(read_file, work))
     parts = batches | here | dict(zip(rest, results, strict=True))
     return [(jobs[number], parts[number]) for number in sorted(parts)]
+
+
+def _holds_many_readers(job: Job) -> bool:
+    """From a worker it would come back whole. Here samples stream, and polars has all the cores."""
+    large = job.path.stat().st_size > _BYTES_WORTH_THREADS
+    return job.path.name == "samples.parquet" or (large and job.table in ("fixations", "measures"))
 
 
 def _read_to_disk(job: Job) -> Part | None:
