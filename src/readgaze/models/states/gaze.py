@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
-from readgaze.core.arrays import Mask, in_trial_order
+from readgaze.core.arrays import Mask, first_rows, in_trial_order, rows_in
 from readgaze.core.boxes import with_lines
+from readgaze.core.disk import runs_of
 from readgaze.core.errors import InputError, warn
 from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.core.splits import documents
@@ -138,17 +139,18 @@ def gaze_of(study: Study, options: FeatureOptions, version: int = VERSION) -> Ga
         )
     named = user_properties(words, options.properties, categorical=())
     texts = documents(words).join(_contents(words, named), on="text")
-    trials = recorded.select(TRIAL_KEYS).unique().join(texts, on="text").sort(TRIAL_KEYS)
+    trials = runs_of(recorded).drop("rows").unique().join(texts, on="text").sort(TRIAL_KEYS)
     trials = trials.with_columns(id=pl.int_range(pl.len()))
     described, properties = _described(words, options.language, named, version)
-    readings = measures.join(trials, on=TRIAL_KEYS).join(described, on=WORD_KEYS)
-    readings = readings.sort("id", "word_index")
+    readings = _of_trials(measures, trials).join(described, on=WORD_KEYS, maintain_order="left")
+    if ((readings["id"].diff() == 0) & (readings["word_index"].diff() < 0)).any():
+        readings = readings.sort("id", "word_index")
     plain = trials.select("id").join(
         word_features(readings), on="id", how="left", maintain_order="left"
     )
     path, renamed = None, {"trial": "id", "text": "content"}
     if fixations is not None:
-        path = fixations.join(trials, on=TRIAL_KEYS).sort("id", "row")
+        path = _of_trials(fixations, trials)
         plain = plain.join(fixation_features(path, words), on="id", maintain_order="left")
         path = path.filter(pl.col("id").is_in(readings["id"].unique().implode()))
         path = path.with_columns(**renamed).select(*TRIAL_KEYS, "word_index", "duration")
@@ -158,11 +160,21 @@ def gaze_of(study: Study, options: FeatureOptions, version: int = VERSION) -> Ga
     unprefixed = [name for name in properties if name not in distinct.columns]
     distinct = distinct.with_columns(pl.col(PROPERTY + name).alias(name) for name in unprefixed)
     rows = distinct.select(*WORD_KEYS, row=pl.int_range(pl.len()))
-    readings = readings.with_columns(**renamed).join(rows, on=WORD_KEYS, maintain_order="left")
+    readings = readings.select("reader", "word_index", "fixated", "total_time", **renamed)
+    readings = readings.join(rows, on=WORD_KEYS, maintain_order="left")
     readings = readings.select(*TRIAL_KEYS, "row", "fixated", "total_time")
     _warn_of_gaps(study, trials, readings)
     paths = None if path is None else observe(Study(words=distinct, fixations=path), "words")
     return Gaze(trials, plain.drop("id"), distinct, properties, readings, paths)
+
+
+def _of_trials(rows: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
+    """The rows of these trials, with their `id` and `content`. A trial's rows keep their order."""
+    trial = rows_in(rows, trials, TRIAL_KEYS)
+    if not (np.diff(trial, prepend=0) >= 0).all():
+        order = np.argsort(trial, kind="stable")[np.count_nonzero(trial < 0) :]
+        rows, trial = rows[order], trial[order]
+    return rows.hstack(trials[["id", "content"]][trial])
 
 
 def _warn_of_gaps(study: Study, trials: pl.DataFrame, readings: pl.DataFrame) -> None:
@@ -183,7 +195,7 @@ def _warn_of_gaps(study: Study, trials: pl.DataFrame, readings: pl.DataFrame) ->
 
 
 def _reading_fixations(fixations: pl.DataFrame) -> pl.DataFrame:
-    """In time order, which `row` keeps. `off_text` is null in a trial that was not aligned."""
+    """Each trial's in time order. `off_text` is null in a trial that was not aligned."""
     fixations, reason = exclusions.with_excluded(fixations), pl.col("excluded")
     fixations = fixations.with_columns(exclusions.counted_duration(fixations))
     if {"x", "x_corrected"} <= set(fixations.columns):
@@ -199,7 +211,6 @@ def _reading_fixations(fixations: pl.DataFrame) -> pl.DataFrame:
             *optional,
             word_index=pl.when(reason.is_null()).then("word_index"),
             off_text=pl.when(~unaligned.any().over("trial_id")).then(reason.is_not_null()),
-            row=pl.int_range(pl.len()),
         )
     )
 
@@ -218,7 +229,8 @@ def _measures(study: Study) -> pl.DataFrame:
         fixated=fixated.cast(pl.Float64),
         total_time=pl.when(time > 0).then(time),
     )
-    return measures.drop_nulls("fixated").filter((time.count() > 0).over(TRIAL_KEYS))
+    measures = measures.drop_nulls("fixated")
+    return measures.filter((time.count() > 0).over(pl.Series(first_rows(measures, TRIAL_KEYS))))
 
 
 def _contents(words: pl.DataFrame, named: dict[str, pl.Series]) -> pl.DataFrame:

@@ -38,13 +38,7 @@ class WordNorms:
     def fit(gaze: Gaze, family: Family) -> tuple["WordNorms", pl.DataFrame]:
         """The norms, and the features of the trials that they come from."""
         terms, outcomes = _terms(gaze, family), _outcomes(gaze)
-        known = [terms * ~np.isnan(outcome)[:, None] for outcome in outcomes.T]
-        slopes = np.column_stack(
-            [
-                np.linalg.lstsq(rows.T @ rows, rows.T @ np.nan_to_num(outcome), 1e-12)[0]
-                for rows, outcome in zip(known, outcomes.T, strict=True)
-            ]
-        )
+        slopes = np.column_stack([_slopes(terms, outcome) for outcome in outcomes.T])
         sizes = gaze.read_words.group_by("text", maintain_order=True).len()
         texts, ends = sizes["text"].to_list(), sizes["len"].cast(pl.Int64).cum_sum().to_numpy()
         starts = np.append(0, ends[:-1])
@@ -103,6 +97,13 @@ class WordNorms:
         for name, chance in zip(_MODES, posterior.T, strict=True):
             features[name] = mean(total_time * chance) / mean(total_time)
         return pl.DataFrame(features | {"trial": trial[starts]})
+
+
+def _slopes(terms: Floats, outcome: Floats) -> Floats:
+    """By least squares, on the rows whose outcome is known."""
+    known = ~np.isnan(outcome)
+    terms, outcome = terms.compress(known, axis=0), outcome[known]
+    return np.linalg.lstsq(terms.T @ terms, terms.T @ outcome, 1e-12)[0].astype(float)
 
 
 def _terms(gaze: Gaze, family: Family) -> Floats:
