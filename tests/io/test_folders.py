@@ -1,7 +1,6 @@
 import contextlib
 import os
 import pickle
-import shutil
 
 import joblib  # noqa: F401  (as on a cluster)
 import polars as pl
@@ -29,12 +28,6 @@ def test_a_recording_is_counted_once(sample, tmp_path):
     path = sample.write("asc")
     sample.save("p1.asc.gz", sample.asc)
     assert readgaze.read(tmp_path, path).fixations.height == 7
-
-
-def test_a_copy_under_another_name_is_pointed_out(sample, tmp_path):
-    shutil.copy(sample.write("asc"), tmp_path / "p1 copy.asc")
-    with pytest.warns(ReadgazeWarning, match="has the same fixations as"):
-        readgaze.read(tmp_path)
 
 
 def test_files_of_one_name_are_readers_by_their_folders(sample, tmp_path):

@@ -58,7 +58,7 @@ def test_a_trials_table_that_may_not_fit(sample, tmp_path):
     text = sample.asc.replace("TRIALID 1", "TRIALID  2").replace("TRIALID 2", "TRIALID 1")
     sample.save("p1.asc", text)
     sample.save("trials.csv", "reader,trial,level\np1,2,a\np1,1,b\n")
-    with pytest.raises(InputError, match="has the TRIALIDs"):
+    with pytest.raises(InputError, match="have the TRIALIDs"):
         readgaze.read(tmp_path)
 
 
@@ -90,6 +90,32 @@ def test_a_list_of_another_length_than_the_recording(ids, listed, fits, script, 
     else:
         with pytest.raises(InputError, match="List every recorded trial"):
             script.study()
+
+
+@pytest.mark.parametrize("variable", [False, True])
+def test_a_sorted_list_beside_shuffled_ids_must_say_which_it_has(variable, script, tmp_path):
+    for place, number in enumerate([3, 1, 4, 2]):
+        with script.trial(place if variable else number), script.recording():
+            script.say("SYNCTIME", *[f"!V TRIAL_VAR trial {number}"] * variable)
+            script.areas()
+            script.read()
+
+    def levels(name, **options):
+        (tmp_path / "trials.csv").write_text(f"reader,{name},level\np1,1,a\np1,2,b\np1,3,c\np1,4,d")
+        return "".join(script.study(**options).trials.sort("trial")["level"])
+
+    name = "trial_variable" if variable else "trial_id"
+    with pytest.raises(InputError, match=f"{name}.*name it trial_index"):
+        levels("trial")
+    assert levels("trial_index") == "abcd"
+    assert levels(name, columns={"trial": name} if variable else None) == "cadb"
+
+
+def test_a_faulty_list_of_the_trials_is_not_passed_over(script, tmp_path):
+    recorded(script, "1234")
+    (tmp_path / "trials.csv").write_text("reader,trial,level\np1,1,a\np1,1,b\n")
+    with pytest.raises(InputError, match="this is a second"):
+        script.study()
 
 
 def test_the_same_labels_under_another_name_must_agree(script, tmp_path):

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::readgaze.ReadgazeWarning")
 TEXT = "The old man walked his small dog along the river today."
 PREVIEW = TEXT.replace("small", "xwuff")
 NEXT = "Then they both went home and slept until the sun rose."
+RESTATED = "A man and his dog were walking by a river."
 QUESTION = "Did the man own a dog?"
 DOT = ["RECTANGLE 1 90 285 120 315 dot"]
 
@@ -476,6 +477,62 @@ def test_a_long_question_without_its_mark_is_no_page(question, one_block, script
                         script.areas(words)
                         script.read() if words == TEXT else script.answer()
     assert_only_reading_counts(script.study(), [TEXT])
+
+
+def with_second_screen(script, seconds, one_block=False):
+    for number, second in enumerate(seconds):
+        with script.trial(number):
+            shown = [TEXT, *filter(None, [second])]
+            for screens in [shown] if one_block else [[words] for words in shown]:
+                with script.recording():
+                    for words in screens:
+                        script.say("SYNCTIME")
+                        script.areas(words)
+                        script.read() if words == TEXT else script.answer()
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [["The man was old."] * 3, ["It rained hard.", None, None], [RESTATED, None, None]],
+)
+def test_a_statement_in_its_own_block_is_no_page(seconds, script):
+    with_second_screen(script, seconds)
+    assert_only_reading_counts(script.study(), [TEXT])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "one_block"),
+    [
+        (["It rained hard."] * 3, False),
+        ([NEXT, None, None], False),
+        ([RESTATED] * 3, False),
+        ([RESTATED] * 3, True),
+    ],
+)
+def test_what_may_be_a_statement_or_a_page_is_refused(seconds, one_block, script):
+    with_second_screen(script, seconds, one_block)
+    with pytest.raises(InputError, match=r'judged.*--onset-message "SYNCTIME".*--end-message'):
+        script.study()
+    assert script.study(onset_message="SYNCTIME").trials["page"].max() == 2
+    if not one_block:
+        assert_only_reading_counts(script.study(end_message="END"), [TEXT])
+
+
+def test_another_sentence_in_its_own_block_is_a_page(script):
+    with_second_screen(script, [NEXT] * 3)
+    assert script.study().trials["page"].to_list() == [1, 2] * 3
+
+
+@pytest.mark.parametrize("damage", ["EFIX R 12x4", "EFIX R 1200 1400 200 3O0 300 1"])
+def test_a_trial_that_lacks_a_damaged_fixation_is_excluded(damage, script):
+    for number in range(2):
+        with script.trial(number), script.recording():
+            script.areas()
+            script.read(0, 4)
+            script.lines += [damage] * number
+            script.read(5)
+    reasons = script.study().fixations.select("trial", "excluded").unique(maintain_order=True)
+    assert reasons.rows() == [(1, None), (2, "trial aborted")]
 
 
 def test_a_short_last_page(script):

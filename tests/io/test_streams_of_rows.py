@@ -120,8 +120,8 @@ SOUND = {
     "lines without a y": untimed(reading(row=1, y=9), reading(1, row=2, y=9)),
     "counted within words": reading(fix_num=[1, 2, 1] * (N // 3)),
     "directions": untimed(reading(direction=["left", "right"] * (N // 2))),
-    "conditions": pl.concat([reading(kind="fixed"), reading(trial=2, kind="moving")]),
-    "fillers": pl.concat([reading(type="F"), reading(trial=2, type="S")]),
+    "conditions": pl.concat([reading(kind="fixed"), reading(1, trial=2, kind="moving")]),
+    "fillers": pl.concat([reading(type="F"), reading(1, trial=2, type="S")]),
     "a screen again": untimed(reading(), reading(1, text="u"), reading(2)),
 }
 
@@ -141,7 +141,7 @@ def test_the_advice_on_blocks_works(tmp_path):
 @pytest.mark.parametrize("name", ["ID", "Versuchsperson", "who"])
 def test_readers_in_an_unknown_column(name, tmp_path):
     tables = [
-        reading(trial=2 * r + t, text=f"t{t}", **{name: f"n{r}"}) for r in (0, 1) for t in (1, 2)
+        reading(r, trial=2 * r + t, text=f"t{t}", **{name: f"n{r}"}) for r in (0, 1) for t in (1, 2)
     ]
     pl.concat(tables).drop("reader").write_csv(tmp_path / "fixations.csv")
     with pytest.raises(InputError, match=f'--columns "reader={name}"'):

@@ -1,18 +1,15 @@
 """Tell the areas that lie over words, such as a sentence or a target, from the words."""
 
-import re
-
 import numpy as np
 
 from readgaze.core.arrays import Floats
 from readgaze.core.errors import InputError
+from readgaze.io.controls import controls, is_name
 
 # Neighbours, even from OCR or with wide margins, share less than this of a width or height.
 _COVERED = 0.8
 _PAIRS_AT_ONCE = 1_000_000
 _MOST_OVERLAPS_EACH = 50
-_CONTROLS = {"fix", "fixation", "fixcross", "cross", "dot", "trigger", "button", "boundary"}
-_CAPITAL_WITHIN = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def covers(labels: list[str], boxes: Floats, source: str) -> dict[int, list[int]]:
@@ -22,8 +19,7 @@ def covers(labels: list[str], boxes: Floats, source: str) -> dict[int, list[int]
     the one that overlaps most others goes first, and then the one that is out of order.
     """
     overlapping = _overlapping(boxes, _COVERED, source)
-    ends = {0, len(labels) - 1} - overlapping.keys() if len(labels) > 2 else set()
-    found: dict[int, list[int]] = {at: [] for at in ends if _is_control(labels, boxes, at)}
+    found: dict[int, list[int]] = {at: [] for at in controls(labels, boxes) - overlapping.keys()}
     if not overlapping:
         return found
     for place, others in overlapping.items():
@@ -35,7 +31,7 @@ def covers(labels: list[str], boxes: Floats, source: str) -> dict[int, list[int]
     left = [at for at in range(len(labels)) if at not in found]
     in_order = boxes[left]
     oddness = {
-        at: (-_neighbours(in_order, place), _is_name(labels[at]), at)
+        at: (-_neighbours(in_order, place), is_name(labels[at]), at)
         for place, at in enumerate(left)
         if at in rivals
     }
@@ -54,20 +50,6 @@ def covers(labels: list[str], boxes: Floats, source: str) -> dict[int, list[int]
     for at in named:
         found[at] = [n for n in overlapping[at] if n not in gone and labels[n] != labels[at]]
     return found
-
-
-def _is_name(label: str) -> bool:
-    return label.isupper() or "_" in label
-
-
-def _is_control(labels: list[str], boxes: Floats, at: int) -> bool:
-    """Whether the area, beside a text, is named as a fixation target or a button."""
-    label = _CAPITAL_WITHIN.sub("_", labels[at])
-    if _CONTROLS.isdisjoint(label.lower().split("_")) or all(map(_is_name, labels)):
-        return False
-    heights = boxes[:, 3] - boxes[:, 1]
-    unlike = abs(heights[at] - np.median(heights)) > 2 and np.ptp(np.delete(heights, at)) <= 2
-    return _is_name(label) or bool(unlike)
 
 
 def _stacked(source: str) -> InputError:

@@ -28,6 +28,10 @@ SHAPE = re.compile(
     rf"(?:RECTANGLE|ELLIPSE){_NUMBER * 5}(?:[ \t](.*))?$",
     re.IGNORECASE,
 )
+_EDGE = r"-?\d{1,5}(?:\.\d+)?"
+_FREEHAND = re.compile(
+    rf"FREEHAND[ \t]+(\d+)((?:[ \t]+{_EDGE},[ \t]*{_EDGE}){{3,}})(?=[ \t]+\S+\s*$)"
+)
 _GROUPED = re.compile(r"^([1-7])[.,](\d{3})$")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 WORD_SCHEMA = {"word_index": pl.Int64, "word": pl.String} | dict.fromkeys(BOX_COLUMNS, pl.Float64)
@@ -69,7 +73,7 @@ class AreaWords:
 
 def parse_shape(line: str) -> tuple[int, Area] | None:
     """A line of an .ias file, or what follows `!V IAREA`: the ms until it appears, and the area."""
-    match = SHAPE.match(line)
+    match = SHAPE.match(_FREEHAND.sub(_as_rectangle, line))
     if match is None:
         return None
     # A spreadsheet may group thousands. No edge lies at 1.02 pixels, beside a whole number.
@@ -81,6 +85,15 @@ def parse_shape(line: str) -> tuple[int, Area] | None:
     label = re.sub(r"^\s+(?=[^\d\s])", "", match[7] or "").partition("\t")[0].strip()
     area = Area(number, label, min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
     return -int(match[1] or 0), area
+
+
+def _as_rectangle(outline: re.Match[str]) -> str:
+    """An outline with one word for a label is that word's box, if it nearly fills one."""
+    x, y = np.array(re.findall(_EDGE, outline[2]), float).reshape(-1, 2).T
+    area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+    if area < 0.7 * np.ptp(x) * np.ptp(y):
+        return outline[0]
+    return f"RECTANGLE {outline[1]} {x.min():g} {y.min():g} {x.max():g} {y.max():g}"
 
 
 def read_areas(path: Path, encoding: str | None) -> tuple[dict[int, list[Area]], list[str]]:

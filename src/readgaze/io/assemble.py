@@ -13,6 +13,8 @@ from readgaze.core.gaze_checks import check_fixations, check_trials_differ
 from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.core.study import Study
 from readgaze.io.areas import whole_words
+from readgaze.io.controls import listed_controls
+from readgaze.io.copies import check_copies
 from readgaze.io.joins import (
     as_they_were_measured,
     check_slips,
@@ -77,7 +79,7 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
         raise InputError(" ".join(["There is nothing to read.", *warnings[:3]]))
     study = Study(sources=tuple(dict.fromkeys(sources))).with_tables(**held)
     if study.fixations is not None:
-        _check_gaze(study, parts)
+        warnings += _check_gaze(study, parts)
     if recorded:
         warnings += _lacks(study)
     if study.readers is not None:
@@ -95,13 +97,17 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
     return study.with_notes(*_without_folders(said, sources))
 
 
-def _check_gaze(study: Study, parts: list[Part]) -> None:
+def _check_gaze(study: Study, parts: list[Part]) -> list[str]:
+    gaze = [part for part in parts if "fixations" in part.tables]
     try:
         check_fixations(study.table("fixations"), study.trials)
         if any(part.guessed_trials or part.trials_by_text for part in parts):
             check_trials_differ(study.table("fixations"))
+        if any(part.stored for part in gaze):
+            return []
+        return check_copies(study.table("fixations"), any(p.named_after_file for p in gaze))
     except InputError as error:
-        files = [path for part in parts if "fixations" in part.tables for path in part.files]
+        files = [path for part in gaze for path in part.files]
         raise InputError(f"{files[0]}: {error}" if len(files) == 1 else str(error)) from None
 
 
@@ -189,6 +195,7 @@ def _words(parts: list[Part]) -> pl.DataFrame | None:
         holders[0].notes.append(RENUMBERED)
     for part in holders:
         if part.plain and not part.stored:
+            _leave_out_controls(part, parts)
             given, part.tables["words"] = part.tables["words"], whole_words(part.tables["words"])
             if joined := given.height - part.tables["words"].height:
                 part.notes.append(
@@ -197,6 +204,25 @@ def _words(parts: list[Part]) -> pl.DataFrame | None:
                 )
     words = _stacked([part.tables["words"] for part in holders])
     return words.unique(maintain_order=True) if words is not None and len(holders) > 1 else words
+
+
+def _leave_out_controls(holder: Part, parts: list[Part]) -> None:
+    """A button's row goes, with its measures. A fixation on it is on no word."""
+    words = holder.tables["words"]
+    if (found := listed_controls(words)).is_empty():
+        return
+    is_control = pl.struct(WORD_KEYS).is_in(found.to_struct().implode()).fill_null(False)
+    example = words.filter(is_control)["word"][0]
+    holder.notes.append(
+        f"{holder.path.name}: {found.height:,} rows, such as {example!r}, are buttons or marks "
+        "beside the text, and no words."
+    )
+    holder.tables["words"] = words.filter(~is_control)
+    for part in parts:
+        for name in part.tables.keys() & {"fixations", "measures"}:
+            if set(WORD_KEYS) <= set((table := part.tables[name]).columns):
+                on_words = table.with_columns(word_index=pl.when(~is_control).then("word_index"))
+                part.tables[name] = on_words if name == "fixations" else table.filter(~is_control)
 
 
 def _match_texts(part: Part, words: pl.DataFrame) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 
 from readgaze.core.errors import InputError
 from readgaze.io.files import stem
-from readgaze.io.overlaps import SAME_FIXATIONS, named_by_folder
+from readgaze.io.overlaps import named_by_folder
 from readgaze.io.parts import FILE, TRIAL, Job, Part
 from readgaze.io.recognise import read_file, sheet_part
 from readgaze.io.sheets import sheet_from_text
@@ -98,11 +98,6 @@ def _batch(
     ((name, table),) = part.tables.items()
     if _share_keys(table, part):
         return None
-    if first.named_after_file and "onset" in table.columns:
-        originals: dict[bytes, Path] = {}
-        for path, body in zip(paths, bodies, strict=True):
-            if (original := originals.setdefault(body, path)) != path:
-                part.warnings.append(SAME_FIXATIONS.format(path, original))
     tables = {name: table.drop(FILE, _NUMBER)}
     return replace(
         part, tables=tables, named_after_file=False, read_with=paths[1:]

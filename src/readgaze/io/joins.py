@@ -15,6 +15,7 @@ from readgaze.io.sheets import simplified
 from readgaze.io.texts import matching_labels
 
 _SHORT_FOR = {"cond": "condition", "itemid": "item", "itemnr": "item", "stim": "stimulus"}
+_IDS = {"trial_id": "TRIALIDs", "trial_variable": "variable trial"}
 _OF_THE_SENTENCE = ("sentence", "document", "language")
 
 
@@ -248,15 +249,26 @@ def _check_numbering(listed: Part, ours: pl.DataFrame, other: Part, theirs: pl.D
             f"{listed.path} has {ours.height} trials and {other.path} {theirs.height}, and no "
             "TRIAL_INDEX tells which are which. Export them again with that column."
         )
-    if listed.has_gaze or "trial_id" not in (recorded := other.tables.get("trials", theirs)):
+    if listed.has_gaze or listed.rekeyed:
         return
-    numbers = ours.select(_value("trial")).to_series()
-    ids = recorded.select(_value("trial_id")).to_series()
-    if not ours["trial"].is_sorted() and numbers.equals(ids):
-        raise InputError(
-            f"The column trial of {listed.path} has the TRIALIDs of {other.path}, it seems, and "
-            "not the trials' places in it. If so, name it trial_id. If not, sort the rows by it."
-        )
+    recorded, key = other.tables.get("trials", theirs), listed.columns.get("trial", "trial")
+    for name in filter(recorded.columns.__contains__, _IDS):
+        numbers = ours["trial"]
+        ids = recorded[name].cast(pl.Int64, strict=False).drop_nulls()
+        shared = len(set(numbers) & set(ids))
+        # Shuffled ids are the numbers of the places too, so a list in their order fits both.
+        fits = shared in (numbers.n_unique(), ids.n_unique()) and shared > 0.7 * numbers.n_unique()
+        if fits and not ids.is_sorted() and simplified(key) != "trialindex":
+            advice = (
+                "name it trial_id"
+                if name == "trial_id"
+                else f"give --columns trial={name} and name it so"
+            )
+            raise InputError(
+                f"The column {key} of {listed.path} may have the {_IDS[name]} of {other.path}, "
+                f"which come in another order than 1, 2, 3. If so, {advice}. If it counts "
+                "the trials in the order in which they were shown, name it trial_index."
+            )
 
 
 def _check_places(listed: Part, reader: str, recordings: list[Part]) -> None:

@@ -15,7 +15,6 @@ from readgaze.io.parts import OF_TRIALS, TRIAL, Part
 # Two exports of a recording can differ at its ends.
 _SAME_SHARE = 0.9
 _COMPARED_IN_PAIRS = 20
-SAME_FIXATIONS = "{} has the same fixations as {}, as another reader."
 
 
 def told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:
@@ -64,7 +63,6 @@ def told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:
                         f"{other} and {part.path} both have {name} of reader {reader}, trial "
                         f"{trial}. Give only one of them, or give the readers different labels."
                     )
-    warnings += _copies(kept)
     return kept
 
 
@@ -116,14 +114,3 @@ def _relabel(part: Part, column: pl.Expr) -> None:
             part.tables[name] = table.with_columns(column)
     part.shown = None if part.shown is None else part.shown.with_columns(column)
     part.areas = None if part.areas is None else part.areas.with_columns(column)
-
-
-def _copies(parts: list[Part]) -> list[str]:
-    first_file: dict[bytes, Path] = {}
-    found = []
-    for part in parts:
-        if part.named_after_file and "onset" in part.tables.get("fixations", ()):
-            times = part.tables["fixations"].select("onset", "duration").to_numpy().tobytes()
-            if (first := first_file.setdefault(times, part.path)) != part.path:
-                found.append(SAME_FIXATIONS.format(part.path, first))
-    return found

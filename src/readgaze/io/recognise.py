@@ -11,7 +11,7 @@ from readgaze.core.disk import PIECE_ROWS, DiskTable
 from readgaze.core.errors import InputError
 from readgaze.core.schema import SCHEMAS
 from readgaze.io.areas import SHAPE, read_ias
-from readgaze.io.columns import guess_table, with_combined
+from readgaze.io.columns import candidates, guess_table, with_combined
 from readgaze.io.delimited import find_header
 from readgaze.io.files import decode, read_head, stem
 from readgaze.io.parts import Job, Part
@@ -98,7 +98,11 @@ def sheet_part(sheet: Sheet, job: Job) -> Part:
         part = table_part(sheet, job.settings, job.table)
         return replace(part, plain=True, header=sheet.cells.columns)
     except InputError as error:
-        if job.named:
+        # An experiment may have a trials.csv of its own, but not one that names the readers.
+        of_readers = job.table in ("trials", "readers") and all(
+            candidates(sheet, key, job.settings) for key in SCHEMAS[job.table].keys if key != "text"
+        )
+        if job.named or of_readers:
             raise
         return Part(job.path, "a table", plain=True, error=error)
 

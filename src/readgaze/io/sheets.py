@@ -43,6 +43,8 @@ class Sheet:
     cut: bool = False
     short_lines: list[int] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    further_sheet: str | None = None
+    """Another of the workbook, with the same columns and other rows."""
 
     @property
     def warnings(self) -> list[str]:
@@ -212,6 +214,11 @@ def sheet_from_text(
     if short and short[-1] == cells.height - 1 and not text.endswith("\n"):
         cells, short, cut = cells.head(-1), short[:-1], True
     sheet = _tidied(path, header.names, cells, header.line + 2)
+    for row in _shifted_rows(cells, short)[:1]:
+        raise InputError(
+            f"{path}, line {header.line + row + 2}: a cell is missing, and those after it seem to "
+            "have moved left. Give the row a cell for each column, even if empty."
+        )
     return replace(
         sheet,
         cells=unescape_formulas(sheet.cells) if "'" in text else sheet.cells,
@@ -220,6 +227,30 @@ def sheet_from_text(
         cut=cut,
         short_lines=[header.line + row + 2 for row in short],
     )
+
+
+def _shifted_rows(cells: pl.DataFrame, short: list[int]) -> list[int]:
+    """The short rows whose last cells are more like those of the next column than of their own."""
+    if not short or 2 * len(short) > cells.height:
+        return []
+    rows, whole = cells[short], cells.filter(~pl.int_range(pl.len()).is_in(short))
+
+    def fits(column: int, usual: int) -> pl.Series:
+        values, known = rows.to_series(column), whole.to_series(usual)
+        ours, theirs = (
+            side.str.replace(",", ".").cast(pl.Float64, strict=False) for side in (values, known)
+        )
+        if not theirs.count():
+            return values.is_in(known.implode()).fill_null(False)
+        return ((ours >= theirs.min()) & (ours <= theirs.max())).fill_null(False)
+
+    moved = pl.repeat(False, len(short), eager=True)
+    onward = rows.to_series(-2).is_not_null() if cells.width > 1 else moved
+    for column in reversed(range(cells.width - 1)):
+        if not (onward := onward & fits(column, column + 1)).any():
+            break
+        moved |= onward & ~fits(column, column)
+    return pl.Series(short).filter(moved).to_list()
 
 
 def _tidied(path: Path, names: list[str], cells: pl.DataFrame, first_line: int) -> Sheet:
@@ -293,4 +324,13 @@ def _from_workbook(path: Path, content: bytes) -> Sheet:
     sheet = _tidied(path, rows[line], page.slice(line + 1), line + 2)
     several = f"{path} has {len(pages)} sheets. Only the largest, {name!r}, was read."
     preamble = ["\t".join(row) for row in rows[:line]]
-    return replace(sheet, preamble=preamble, remarks=[several] * (len(pages) > 1))
+    further = next((other for other in pages if _goes_on(pages[other], page, line)), None)
+    remarks = [several] * (len(pages) > 1)
+    return replace(sheet, preamble=preamble, remarks=remarks, further_sheet=further)
+
+
+def _goes_on(other: pl.DataFrame, page: pl.DataFrame, header: int) -> bool:
+    if other is page or page.row(header) not in other.head(HEADER_WITHIN).rows():
+        return False
+    known = other.hash_rows().is_in(page.hash_rows().implode())
+    return 2 * known.sum() <= len(known)

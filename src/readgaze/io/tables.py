@@ -72,6 +72,11 @@ def table_part(sheet: Sheet, settings: Settings, table: str | None = None) -> Pa
             f"{_listed(sheet)}; fixations need a duration, and samples a time, x and y. "
             "Name them with --columns, such as --columns duration=FixDur,x=PosX."
         )
+    if sheet.further_sheet:
+        raise InputError(
+            f"{sheet.path} has more rows of the same columns in its sheet {sheet.further_sheet!r}. "
+            "Save each sheet that is to be read as a file of its own."
+        )
     found = match_columns(sheet, table, settings)
     part = Part(sheet.path, f"a table of {table}", warnings=sheet.warnings)
     if renamed := [f"{theirs} as {ours}" for ours, theirs in found.items() if ours != theirs]:
@@ -97,6 +102,13 @@ def table_part(sheet: Sheet, settings: Settings, table: str | None = None) -> Pa
     columns = {ours: _typed(sheet, theirs, ours, types[ours]) for ours, theirs in found.items()}
     for ours in filter(found.__contains__, SCHEMAS[table].keys):
         sheet.refuse(found[ours], columns[ours].is_null(), "every row needs a value here")
+    if sheet.short_lines and {"x", "y"} <= found.keys():
+        lost = (
+            sheet.lines.is_in(sheet.short_lines)
+            & columns["x"].is_not_null()
+            & columns["y"].is_null()
+        )
+        sheet.refuse(found["y"], lost, "the row lacks a cell, so the others may have moved left")
     # In the file's order. A column that was passed over for one of our names steps aside.
     ordered = {
         ours_of.get(name) or (f"{name}_original" if name in found else name): (

@@ -171,6 +171,8 @@ class _Parser:
                     self._take(fields, line, place)
                 elif fields and not _IRRELEVANT.match(text):
                     recording.leave_out(_UNKNOWN, line)
+                    if self.block and "EFIX" in text:
+                        self.block.damaged = True
             except (ValueError, IndexError):
                 recording.leave_out(_UNKNOWN, line)
         recording.cut |= self.block is not None
@@ -213,6 +215,8 @@ class _Parser:
         for reason, rows in ((_OUTSIDE, ~inside), (_UNKNOWN, damaged)):
             if rows.any():
                 recording.leave_out(reason, int(lines[rows][0]), int(rows.sum()))
+        for number in block[damaged]:
+            recording.blocks[number].damaged = True
         eye, start, _, duration = events[:, :4].T
         fixations = np.column_stack([block, eye, start, duration, gaze])
         recording.fixation_rows = fixations[inside & ~is_blink & ~damaged]

@@ -1,12 +1,13 @@
 """EyeLink EDF files, through eyelinkio."""
 
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from readgaze.core.errors import import_extra
+from readgaze.core.errors import InputError, import_extra
 from readgaze.io.files import read_bytes
 from readgaze.io.parts import Job, Part
 from readgaze.io.trackers.eyelink.recording import Blink, Block, Fixation, Recording
@@ -14,6 +15,10 @@ from readgaze.io.trackers.eyelink.trials import recording_part
 from readgaze.io.trackers.isolation import read_apart
 
 _EYES = ("left", "right")
+# The file holds each message as it was sent, and a zero after it.
+_ACCENTED_AREA = re.compile(
+    rb"(?:IAREA +(?:RECT|ELL|FREE)|REGION CHAR)[\t -~]*[\x80-\xff][^\0-\x08]{0,200}\0"
+)
 
 
 def read_edf(job: Job) -> Part:
@@ -25,10 +30,10 @@ def read_edf(job: Job) -> Part:
     recording = _recording(job.path, read_apart(_unpack, job.path, failure))
     part = recording_part(recording, job, "EyeLink EDF")
     part.notes.append("Times from an EDF file leave out the pauses between recordings.")
-    if part.shown is not None and not part.other_sources:
-        part.warnings.append(
-            f"{job.path}: eyelinkio drops letters outside ASCII from the words. If the text has "
-            "any, convert the file with edf2asc."
+    if not job.settings.words and _ACCENTED_AREA.search(read_bytes(job.path)[0]):
+        raise InputError(
+            f"{job.path} has words with letters outside ASCII, which eyelinkio drops. Convert it "
+            "with SR Research's edf2asc, and give the ASC file."
         )
     return part
 

@@ -5,13 +5,16 @@ mislead, each question is settled by all the trials in which a screen has the sa
 """
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from readgaze.io.areas import TOGETHER_MS
+from readgaze.core.errors import InputError
+from readgaze.io.areas import TOGETHER_MS, Area
 from readgaze.io.trackers.eyelink import cues as kinds
+from readgaze.io.trackers.eyelink.cues import name_of
 from readgaze.io.trackers.eyelink.division import Span, Trial
 from readgaze.io.trackers.eyelink.events import has_finished, reads, reads_on, resumes, waits
 from readgaze.io.trackers.eyelink.layouts import ScreenAreas
@@ -25,6 +28,7 @@ _FEWEST_LOOKS_OF_A_PAGE = 10
 
 class _Sign(Enum):
     ASIDE = "is worded as a question, or is short"
+    RESTATES = "has mostly words of the screens before it"
     READ = "has no areas, and is read at length"
     CHANGES = "appears while the reading goes on"
     FOLLOWS_END = "appears once the text has been read"
@@ -44,10 +48,14 @@ class Page:
     then_unread: bool = False
     """A screen of no known kind follows it, and was looked at."""
 
+    @property
+    def is_damaged(self) -> bool:
+        return self.first.span.block.damaged or self.last.span.block.damaged
+
 
 def pages_of(trials: list[Trial], lines: list[Timeline], timelines: Timelines) -> list[list[Page]]:
     """Each trial's pages: at least one, unless nothing was recorded."""
-    judge = _Judge(timelines, [line.screens for line in lines if len(line.screens) > 1])
+    judge = _Judge(timelines, [line.screens for line in lines if line.screens])
     return [
         _bounded(judge.pages(line.screens), trial, line, timelines) if line.screens else []
         for trial, line in zip(trials, lines, strict=True)
@@ -60,10 +68,18 @@ def _role(screens: list[Screen], at: int) -> Hashable:
 
 
 class _Judge:
-    def __init__(self, timelines: Timelines, several: list[list[Screen]]) -> None:
+    def __init__(self, timelines: Timelines, trials: list[list[Screen]]) -> None:
         self.timelines, self.gaze = timelines, timelines.gaze
+        several = [screens for screens in trials if len(screens) > 1]
+        with_areas = [sum(screen.has_words for screen in screens) for screens in trials]
+        self.one_screen_is_usual = 2 * with_areas.count(1) > len(trials)
         self.roles = {
             screen: _role(screens, at) for screens in several for at, screen in enumerate(screens)
+        }
+        self.last_with_words = {
+            screen: next((other for other in screens[::-1] if other.has_words), None)
+            for screens in several
+            for screen in screens
         }
         self.votes: dict[tuple[Hashable, _Sign], int] = defaultdict(int)
         for screens in several:
@@ -79,6 +95,9 @@ class _Judge:
         if screen.layout and screen.has_words:
             longest = max(len(other.words) for other in screens)
             yield _Sign.ASIDE, screen.layout.asks or len(screen.words) < _share_of(longest)
+            if before_it := _stems(word for other in screens[:at] for word in other.words):
+                stems = _stems(screen.words)
+                yield _Sign.RESTATES, 2 * len(stems & before_it) >= max(len(stems), 1)
         if not at or not len(after := self.gaze(screen, stop=screen.span.stop)):
             return
         before = self.gaze(earlier)
@@ -193,9 +212,10 @@ class _Judge:
             return alike and self._is(screen, _Sign.READ)
         if page.layout.asks and self._is(screen, _Sign.ASIDE):
             return False
+        changed = first.layout and first.layout.changed_by(page.layout)
         if screen.span is not first.first.span:
-            return True
-        if not first.layout or first.layout.changed_by(page.layout):
+            return changed is page.layout or not self._is_statement(page, earlier)
+        if changed or not first.layout:
             return False
         if (
             len(earlier) > 1
@@ -204,7 +224,35 @@ class _Judge:
         ):
             return True
         fewest = max(_FEWEST_WORDS_OF_A_PAGE, _share_of(len(first.layout.text)))
-        return len(page.layout.text) >= fewest
+        return len(page.layout.text) >= fewest and not self._is_statement(page, earlier)
+
+    def _is_statement(self, page: Page, earlier: list[Page]) -> bool:
+        """Whether a last sentence on its own is there to be judged. One sign of that is too few."""
+        screen, job = page.first, self.timelines.layouts.job
+        is_last = page.last is self.last_with_words[screen]
+        if not page.layout or not is_last or page.layout.stops.count(True) != 1:
+            return False
+        signs = [
+            self._is(screen, _Sign.RESTATES),
+            self._is(screen, _Sign.ASIDE) and len(earlier) == 1,
+            self.one_screen_is_usual,
+        ]
+        if sum(signs) != 1 or self.timelines.end:
+            return any(signs)
+        message = re.sub(r"\d+", "*", screen.mark.text) if screen.mark else "!V IAREA"
+        message = name_of(message) if message.startswith("!V") else message
+        wording = " ".join(word.label for word in page.layout.text[:12])
+        raise InputError(
+            f"{job.path}: after its text, a trial shows {wording!r}, which may be a further page "
+            f'or a statement to be judged. For a page, give --onset-message "{message}". For a '
+            f"statement, give --end-message with the message that ends the text, or {BLOCK_END}."
+        )
+
+
+def _stems(words: Iterable[Area]) -> set[str]:
+    """The starts of the words. Those of one or two letters are in any sentence."""
+    letters = (re.sub(r"\W", "", word.label.casefold()) for word in words)
+    return {word[:4] for word in letters if len(word) > 2}
 
 
 def _is_named_alike(page: Page, first: Page) -> bool:

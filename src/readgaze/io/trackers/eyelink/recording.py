@@ -58,6 +58,8 @@ class Block:
     """For each eye, x, y and pupil at each `time`."""
     fixations: list[Fixation] = field(default_factory=list)
     blinks: list[Blink] = field(default_factory=list)
+    damaged: bool = False
+    """One of its fixations cannot be read."""
 
     def holds(self, line: float, time: float) -> bool:
         """A message with an offset can be about a time in it, though sent before or after."""

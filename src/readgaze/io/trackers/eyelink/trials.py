@@ -154,7 +154,8 @@ def _trial_rows(
         if page:
             row["text_onset"], row["text_end"] = page.onset, page.end
             _add_quality(row, page, events, calibrations, job.settings.eye)
-            if aborts or recording.cut or (job.settings.onset_message and not page.first.chosen):
+            unmarked = job.settings.onset_message and not page.first.chosen
+            if aborts or recording.cut or unmarked or page.is_damaged:
                 row["aborted"] = True
         if trial.variables or aborts or given_up:
             flagged = str(row.get("Trial_Recycled_", row.get("recycled_variable"))).lower()
@@ -333,6 +334,11 @@ def _warnings(
             [number for number, page in shown.items() if page.then_unread],
             "Its fixations are excluded. If it is a further page, name the message that shows each "
             "page with --onset-message. If it is the same text, give --end-message.",
+        ),
+        (
+            "have a fixation that cannot be read, whose word would seem skipped",
+            [number for number, page in shown.items() if page.is_damaged],
+            "They are excluded as aborted.",
         ),
         (
             "lack their TRIALID",

@@ -1,0 +1,149 @@
+"""Rows that were pasted, copied, shortened or are no words never change a result in silence."""
+
+import shutil
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+
+import readgaze
+from readgaze import InputError, ReadgazeWarning
+
+pytestmark = pytest.mark.filterwarnings("error::readgaze.ReadgazeWarning")
+
+SENTENCE = ["Owls", "hunt", "mice", "at", "night."]
+
+
+def gaze(readers=2, trials=3, rows=30, step=1):
+    """By word only, with much rereading."""
+    rng, count = np.random.default_rng(0), readers * trials * rows
+    at = np.arange(count)
+    return pl.DataFrame(
+        {"reader": at // (trials * rows), "trial": at // rows % trials + 1, "text": "owls"}
+        | {"word_index": at % 20 + 1, "duration": rng.gamma(8, 30, count) // step * step}
+    )
+
+
+def read(folder, **tables):
+    for name, table in tables.items():
+        table.write_csv(folder / f"{name}.csv")
+    return readgaze.read(folder)
+
+
+@pytest.mark.parametrize(("rows", "at"), [(3, 43), (4, 44), (3, 55), (4, 60)])
+def test_a_few_pasted_rows_by_word(rows, at, tmp_path):
+    table = gaze()
+    with pytest.raises(InputError, match=r"Trial 2 of reader 0 has.* copies of earlier"):
+        read(tmp_path, fixations=pl.concat([table[:at], table[40 : 40 + rows], table[at:]]))
+
+
+@pytest.mark.parametrize("step", [1, 4, 33])
+def test_rereading_repeats_some_durations_by_chance(step, tmp_path):
+    table = gaze(20, 20, 30, step)
+    assert read(tmp_path, fixations=table).fixations.height == table.height
+
+
+@pytest.mark.parametrize("label", [{"trial": 9}, {"reader": 1, "trial": 9}, {"reader": 5}])
+@pytest.mark.parametrize("later", [None, 0, 50_000])
+def test_a_trial_that_is_copied_under_another_label(label, later, tmp_path):
+    table = gaze().with_columns(onset=pl.int_range(pl.len()) * 1000)
+    copy = table[30:60].with_columns(pl.col("onset") + (later or 0), **label)
+    both = pl.concat([table, copy], how="vertical_relaxed").drop(["onset"] * (later is None))
+    with pytest.raises(InputError, match="same fixations as trial 2 of reader 0"):
+        read(tmp_path, fixations=both)
+
+
+def test_readers_that_are_multiplied_on_purpose(tmp_path):
+    table = pl.concat(gaze(1).with_columns(reader=number) for number in range(4))
+    with pytest.warns(ReadgazeWarning, match="9 of the trials are copies"):
+        assert read(tmp_path, fixations=table).fixations.height == table.height
+
+
+def test_a_copy_of_a_recording_is_no_further_reader(tmp_path):
+    rows = (f"EFIX R {n * 400} {n * 401 + 200} {200 + n} {n * 50} 300 1" for n in range(1, 9))
+    (tmp_path / "p1.asc").write_text("\n".join(["START 1 RIGHT EVENTS", *rows, "END 9000 \n"]))
+    shutil.copy(tmp_path / "p1.asc", tmp_path / "p1 copy.asc")
+    with pytest.raises(InputError, match="Remove the copied rows or file"):
+        readgaze.read(tmp_path)
+
+
+def words(*others, texts=("owls",)):
+    rows = [(word, 100 * n, 100, 100 * n + 100, 140) for n, word in enumerate(SENTENCE, 1)]
+    return pl.DataFrame(
+        [(text, n, *row) for text in texts for n, row in enumerate([*rows, *others], 1)],
+        schema=["text", "word_index", "word", "left", "top", "right", "bottom"],
+        orient="row",
+    )
+
+
+BUTTONS = {
+    "named": [("NEXT_BUTTON", 100, 140, 200, 180)],
+    "below": [("Continue", 100, 700, 200, 740)],
+    "on the line": [("Weiter", 900, 100, 1000, 140)],
+    "two": [("Back", 100, 700, 200, 740), (">>", 900, 700, 1000, 740)],
+    "any caption in a box of its own size": [("Tovább", 800, 700, 950, 760)],
+}
+
+
+@pytest.mark.parametrize("kind", BUTTONS)
+def test_a_button_among_the_words(kind, tmp_path):
+    looks = gaze(1, 1, 6).with_columns(word_index=pl.int_range(1, 7))
+    study = read(tmp_path, words=words(*BUTTONS[kind]), fixations=looks)
+    assert study.words["word"].to_list() == SENTENCE
+    assert study.fixations["word_index"].to_list() == [1, 2, 3, 4, 5, None]
+    assert any("buttons" in note for note in study.notes)
+
+
+def test_a_button_that_ends_every_text_needs_no_box(tmp_path):
+    table = words(*BUTTONS["below"], texts="ab").select("text", "word_index", "word")
+    assert read(tmp_path, words=table).words["word"].to_list() == SENTENCE * 2
+
+
+@pytest.mark.parametrize(
+    "last",
+    [("Next", 600, 100, 700, 140), ("Next", 100, 140, 200, 180), ("Anon", 700, 400, 800, 440)],
+)
+def test_a_last_word_that_only_looks_like_a_button(last, tmp_path):
+    assert read(tmp_path, words=words(last)).words.height == 6
+
+
+def test_a_word_with_a_freehand_outline(tmp_path):
+    (tmp_path / "owls.ias").write_text(
+        "RECTANGLE 1 0 0 90 40 Owls\nFREEHAND 2 90,0 180,1 180,40 91,40 hunt\n"
+        "RECTANGLE 3 180 0 270 40 mice.\n"
+    )
+    assert readgaze.read(tmp_path / "owls.ias").words.row(1) == ("owls", 2, "hunt", 90, 0, 180, 40)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("p,1,t,640,300,1000", "moved left"), ("p,1,t,210,640,300", None)]
+)
+def test_a_row_that_lacks_a_cell(row, message, tmp_path):
+    rows = ["reader,trial,text,duration,x,y,pupil", "p,1,t,200,90,298,990", row]
+    (tmp_path / "fixations.csv").write_text("\n".join([*rows, "p,1,t,250,800,303,1010\n"]))
+    if message:
+        with pytest.raises(InputError, match=f"line 3.*{message}"):
+            readgaze.read(tmp_path)
+    else:
+        with pytest.warns(ReadgazeWarning, match="fewer cells"):
+            assert readgaze.read(tmp_path).fixations["duration"][1] == 210
+
+
+def test_a_workbook_with_a_sheet_for_each_reader(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "fixations.xlsx") as book:
+        for table in gaze().partition_by("reader"):
+            table.write_excel(book)
+    with pytest.raises(InputError, match="same columns in its sheet 'Sheet2'"):
+        readgaze.read(tmp_path)
+
+
+def test_words_of_an_edf_file_do_not_lose_their_accents(tmp_path):
+    pytest.importorskip("eyelinkio")
+    content = (files("eyelinkio") / "tests/data/test_raw.edf").read_bytes()
+    said = b"GAZE_COORDS 0.00 0.00 1919.00 1079.00"
+    content = content.replace(said, "!V IAREA RECTANGLE 1 0 0 90 40 Öl".encode().ljust(len(said)))
+    (tmp_path / "p.edf").write_bytes(content)
+    with pytest.raises(InputError, match="letters outside ASCII"):
+        readgaze.read(tmp_path / "p.edf")
