@@ -52,15 +52,20 @@ def spread_time(
     masses = np.empty(len(boxes))
     for point in range(len(x)):
         total, scale = 0.0, 1 / (math.sqrt(2.0) * spread[point])
+        nearest, least = first[point], math.inf
         for box in range(first[point], end[point]):
             low, high = (boxes[box, 0] - x[point]) * scale, (boxes[box, 1] - x[point]) * scale
-            # Beyond the line's ends, the nearest word takes all.
-            masses[box] = 1e-12 / (1 + min(abs(low), abs(high))) ** 16
-            if low < 4 and high > -4:
-                masses[box] += math.erf(high) - math.erf(low)
+            gap = max(low, -high)
+            masses[box] = math.erf(high) - math.erf(low) if gap < 4 else 0.0
             total += masses[box]
+            if gap < least:
+                nearest, least = box, gap
+        # Beyond the line's ends, the nearest word takes all.
+        if total == 0:
+            masses[nearest] = total = 1.0
+        share = time[point] / total
         for box in range(first[point], end[point]):
-            slots[box + slot_shift[point]] += time[point] * masses[box] / total
+            slots[box + slot_shift[point]] += share * masses[box]
 
 
 @kernel

@@ -2,10 +2,11 @@
 
 from dataclasses import asdict, dataclass
 
+import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
-from readgaze.core.arrays import Ints, by_first_appearance
+from readgaze.core.arrays import Ints, by_first_appearance, taken
 from readgaze.core.boxes import has_boxes, with_lines
 from readgaze.core.exclusions import exclude
 from readgaze.core.history import Step
@@ -303,16 +304,16 @@ def _decided(fixations: pl.DataFrame, decisions: pl.DataFrame, layouts: Layouts)
     """Write decisions (row, word_row, along, and perhaps more columns) into the fixations."""
     word_rows, along = decisions["word_row"].to_numpy(), decisions["along"].to_numpy()
     words = layouts.words.select("line", "word_index", "direction", "line_row")[word_rows]
-    decided = decisions.drop("word_row", "along").with_columns(
-        pl.col("row").cast(pl.Int64),
+    decided = decisions.drop("row", "word_row", "along").with_columns(
         words["line"],
         words["word_index"],
         landing=layouts.letters_at(along, word_rows),
         x_corrected=(words["direction"] * along).round(2),
         y_corrected=layouts.lines["y"].gather(words["line_row"]).round(2),
     )
-    rows = pl.int_range(fixations.height, eager=True).to_frame("row")
-    in_place = rows.join(decided, on="row", how="left", maintain_order="left").drop("row")
+    places = np.full(fixations.height, -1)
+    places[decisions["row"].to_numpy()] = np.arange(decisions.height)
+    in_place = taken(decided, places)
     fixations = fixations.with_columns(pl.coalesce(column, column.name) for column in in_place)
     reason = pl.col("excluded")
     has_line = ~reason.is_in(_WITHOUT_LINE).fill_null(False)

@@ -27,7 +27,7 @@ from readgaze.gaze.alignment.pins import (
     hold,
     with_pins,
 )
-from readgaze.gaze.alignment.problem import DriftInference, Problem, set_up
+from readgaze.gaze.alignment.problem import DriftInference, Problem, ranges, set_up
 from readgaze.kernels import drift_records as records
 from readgaze.kernels.words import spread_time
 
@@ -80,10 +80,10 @@ class DriftFit:
 
     @cached_property
     def chances(self) -> Floats:
-        """The calibrated chances of the likeliest lines."""
-        raw = self.posteriors["chances"]
+        """The calibrated chances (ranks, rows) of the likeliest lines."""
+        raw = self.posteriors["chances"].T.copy()
         tempered = raw**TEMPERING
-        return tempered / tempered.sum(1, keepdims=True) * raw.sum(1, keepdims=True)
+        return tempered * (raw.sum(0) / tempered.sum(0))
 
     def line_rows(self, lines: Ints, rows: Ints | slice = slice(None)) -> Ints:
         return self.gaze["first_line"].to_numpy()[rows] + lines
@@ -148,7 +148,7 @@ class DriftFit:
         word_rows, between_words, off_text = self._placed
         p_stray, pin = self.posteriors["p_stray"].clip(0, 1), self.gaze["pin"].to_numpy()
         sound = (1 - SLIPS - STRAY_SLIPS * p_stray) * (1 - self.posteriors["p_slip"])
-        confidence = self.chances[:, 0] * sound
+        confidence = self.chances[0] * sound
         reason = (
             pl.when(pl.Series(pin == records.DISCARD))
             .then(pl.lit(exclusions.DISCARDED))
@@ -170,29 +170,30 @@ class DriftFit:
 
     def expected_times(self) -> pl.DataFrame:
         """Per trial and word, the total time expected under the posterior."""
-        trials = self.gaze.unique("trial_id", maintain_order=True).select("trial_id", *TRIAL_KEYS)
-        words = self.layouts.words.select("text", "word_index").with_row_index("word_row")
-        slots = trials.join(words, on="text", maintain_order="left_right")
-        shifts = slots.with_row_index("slot").unique("trial_id", maintain_order=True)
-        shift = (shifts["slot"].cast(pl.Int64) - shifts["word_row"]).to_numpy()
+        trials = self.gaze[self.problem.trials["first_fixation"]]
+        offsets, first_line = self.layouts.word_offsets, trials["first_line"].to_numpy()
+        first_word = offsets[first_line]
+        counts = offsets[first_line + trials["line_count"].to_numpy()] - first_word
+        word_rows, first_slot = ranges(first_word, counts)
 
         time = self.gaze["duration"].to_numpy() * (1 - self.posteriors["p_stray"].clip(0, 1))
-        chances = self.chances
-        shares = chances / chances.sum(1, keepdims=True)
-        rows, ranks = np.nonzero(shares > 1e-4)
+        shares = self.chances / self.chances.sum(0)
+        ranks, rows = np.nonzero(shares > 1e-4)
         line_rows = self.line_rows(self.posteriors["lines"][rows, ranks], rows)
-        offsets, expected = self.layouts.word_offsets, np.zeros(slots.height)
+        expected = np.zeros(len(word_rows))
         spread_time(
             self.along[rows],
             self.blur[rows],
-            time[rows] * shares[rows, ranks],
+            time[rows] * shares[ranks, rows],
             offsets[line_rows],
             offsets[line_rows + 1],
             self.layouts.boxes,
-            shift[self.gaze["trial_id"].rle_id().to_numpy()[rows]],
+            (first_slot - first_word)[self.problem.trial_of_fixation[rows]],
             expected,
         )
-        return slots.select(*TRIAL_KEYS, "word_index", expected_time=expected.round(1))
+        slots = trials[TRIAL_KEYS][np.repeat(np.arange(len(counts)), counts)]
+        words = self.layouts.words["word_index"][word_rows]
+        return slots.hstack([words, pl.Series("expected_time", expected.round(1))])
 
     def drawn_words(self, rows: Ints) -> pl.DataFrame:
         """word_index and landing of these rows of `gaze` in each drawn path, path after path."""

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
-from readgaze.core.arrays import in_trial_order
+from readgaze.core.arrays import first_rows, in_trial_order, looked_up
 from readgaze.core.schema import TRIAL_KEYS
 from readgaze.gaze.alignment.layout import Layouts
 
@@ -16,8 +16,7 @@ def trial_times(fixations: pl.DataFrame, trials: pl.DataFrame | None, name: str)
     """For each fixation, its trial's time of this name, or null."""
     if trials is None or name not in trials.columns or not trials[name].dtype.is_numeric():
         return pl.repeat(None, fixations.height, dtype=pl.Float64, eager=True)
-    known = trials.select(*TRIAL_KEYS, name)
-    return fixations.select(TRIAL_KEYS).join(known, TRIAL_KEYS, "left", maintain_order="left")[name]
+    return looked_up(fixations, trials[[*TRIAL_KEYS, name]], TRIAL_KEYS)[name]
 
 
 def exclude_unshown(fixations: pl.DataFrame, trials: pl.DataFrame | None) -> pl.DataFrame:
@@ -27,9 +26,9 @@ def exclude_unshown(fixations: pl.DataFrame, trials: pl.DataFrame | None) -> pl.
     onset = fixations["onset"]
     early = (onset < trial_times(fixations, trials, "text_onset")).fill_null(False)
     late = (onset >= trial_times(fixations, trials, "text_end")).fill_null(False)
-    outside = fixations.select(*TRIAL_KEYS, outside=early | late)
+    outside, trial = (early | late).to_numpy(), first_rows(fixations, TRIAL_KEYS)
     # If that is the whole trial, the two tables are on different clocks.
-    unshown = outside.select(pl.col("outside") & ~pl.all("outside").over(TRIAL_KEYS)).to_series()
+    unshown = pl.Series(outside & (np.bincount(trial, ~outside) > 0)[trial])
     return exclusions.exclude(fixations, unshown, exclusions.NOT_SHOWN)
 
 
