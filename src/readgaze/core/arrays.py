@@ -37,12 +37,16 @@ def first_rows(frame: pl.DataFrame, keys: Sequence[str]) -> Ints:
 
 def rows_in(frame: pl.DataFrame, table: pl.DataFrame, keys: Sequence[str]) -> Ints:
     """For each row of `frame`, the one row of `table` that has its keys, or -1."""
-    offsets, keys = group_offsets(frame, keys), list(keys)
-    heads, rows = frame[keys][offsets[:-1]], np.arange(table.height)
-    if not heads.equals(table[keys]):
-        numbered = table[keys].hstack([pl.Series(_ROW, rows)])
+    frame, table, rows = frame[list(keys)], table[list(keys)], np.arange(table.height)
+    if table.is_empty():
+        return np.full(frame.height, -1)
+    if frame.equals(table):
+        return rows
+    offsets = group_offsets(frame, keys)
+    if not (heads := frame[offsets[:-1]]).equals(table):
+        numbered = table.hstack([pl.Series(_ROW, rows)])
         found = heads.join(numbered, on=keys, how="left", maintain_order="left")
-        rows = found[_ROW].fill_null(-1).to_numpy()
+        rows = np.fmax(found[_ROW].to_numpy(), -1).astype(np.int64)
     return np.repeat(rows, np.diff(offsets))
 
 

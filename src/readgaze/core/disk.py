@@ -5,8 +5,8 @@ import tempfile
 import threading
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readgaze.core.arrays import group_offsets
+from readgaze.core.arrays import Ints, first_rows, group_offsets
 from readgaze.core.schema import TRIAL_KEYS
 
 PIECE_ROWS = 500_000
@@ -106,10 +106,13 @@ class DiskTable:
         for first, stop in pairwise(offsets):
             runs = self.runs[first:stop]
             starts, lengths = runs["start"].to_numpy(), runs["rows"].to_numpy()
-            stored = pl.read_parquet(self.pieces[runs["piece"][0]].read())
-            rows = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(sum(lengths))
-            stored = stored[rows[0] : rows[-1] + 1] if (np.diff(rows) == 1).all() else stored[rows]
-            frame = runs.drop(_PLACE)[np.repeat(np.arange(len(runs)), lengths)].hstack(stored)
+            piece = pl.scan_parquet(self.pieces[runs["piece"][0]].read())
+            wanted = piece.select(pl.selectors.by_name(self.columns, require_all=False))
+            rows, stored = _spanned(starts, lengths), wanted.collect()
+            if stored.width:
+                in_a_row = (np.diff(rows) == 1).all()
+                stored = stored[rows[0] : rows[-1] + 1] if in_a_row else stored[rows]
+            frame = runs.drop(_PLACE)[np.repeat(np.arange(len(runs)), lengths)].hstack(list(stored))
             frames.append(frame.select(name for name in self.schema if name in frame.columns))
         return pl.concat([pl.DataFrame(schema=self.schema), *frames], how="diagonal_relaxed")
 
@@ -135,14 +138,37 @@ def runs_of(table: Table) -> pl.DataFrame:
 
 def rows_among(table: Table, keys: pl.DataFrame) -> Table:
     """The rows that have one of `keys`, in their order."""
+    return row_finder(table, keys.columns)(keys)
+
+
+def row_finder(table: Table, names: list[str]) -> Callable[[pl.DataFrame], Table]:
+    """`rows_among` for keys of these names. The table is gone through once, however many follow."""
     rows = table.runs if isinstance(table, DiskTable) else table
     # A stretch of equal keys is looked up once.
-    offsets = group_offsets(rows, keys.columns)
-    heads = rows.select(keys.columns)[offsets[:-1]]
-    found = np.zeros(heads.height, bool)
-    found[heads.with_row_index().join(keys, on=keys.columns, how="semi")["index"]] = True
-    kept = rows.filter(np.repeat(found, np.diff(offsets)))
-    return table.with_runs(kept) if isinstance(table, DiskTable) else kept
+    offsets = group_offsets(rows, names)
+    heads = rows[names][offsets[:-1]].with_row_index()
+
+    def among(keys: pl.DataFrame) -> Table:
+        found = np.sort(heads.join(keys, on=names, how="semi")["index"].to_numpy())
+        if len(found) == heads.height:
+            return table
+        kept = rows[_spanned(offsets[found], np.diff(offsets)[found])]
+        return table.with_runs(kept) if isinstance(table, DiskTable) else kept
+
+    return among
+
+
+def _spanned(starts: Ints, lengths: Ints) -> Ints:
+    """The rows of one stretch after another."""
+    return np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+
+
+def only(table: Table, *columns: str) -> Table:
+    """The trial keys and those of the columns that the table has. No others are then read."""
+    names = [name for name in table.columns if name in (*TRIAL_KEYS, *columns)]
+    if isinstance(table, pl.DataFrame):
+        return table[names]
+    return replace(table, schema=pl.Schema({name: table.schema[name] for name in names}))
 
 
 def stacked(tables: Sequence[Table]) -> Table:
@@ -158,15 +184,15 @@ def _empty(tables: Sequence[Table]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=one) for one in widest_first], how="diagonal_relaxed")
 
 
-def whole_groups(labels: pl.Series, sizes: pl.Series, size: float) -> Iterator[slice]:
+def whole_groups(labels: pl.DataFrame, sizes: pl.Series, size: float) -> Iterator[slice]:
     """Slices of about `size` in all, which keep rows with equal labels together."""
-    rows = labels.to_frame("label").with_row_index()
-    last = rows.select(pl.max("index").over("label").cum_max())
-    first, totals = 0, np.append(0, sizes.to_numpy().cumsum())
-    for stop in np.flatnonzero(last.to_series().to_numpy() == np.arange(len(labels))) + 1:
-        if totals[stop] - totals[first] >= size or stop == len(labels):
-            yield slice(first, int(stop))
-            first = int(stop)
+    earliest = np.minimum.accumulate(first_rows(labels, labels.columns)[::-1])[::-1]
+    cuts = np.append(np.flatnonzero(earliest == np.arange(len(labels))), len(labels))
+    totals, first = np.append(0, sizes.to_numpy().cumsum())[cuts], 0
+    while first < len(cuts) - 1:
+        stop = min(max(int(totals.searchsorted(totals[first] + size)), first + 1), len(cuts) - 1)
+        yield slice(int(cuts[first]), int(cuts[stop]))
+        first = stop
 
 
 def in_chunks(table: Table) -> Iterator[pl.DataFrame]:
@@ -175,9 +201,8 @@ def in_chunks(table: Table) -> Iterator[pl.DataFrame]:
         yield table
         return
     runs = runs_of(table)
-    trial = runs.select(pl.struct(TRIAL_KEYS)).to_series()
     offsets = np.append(0, runs["rows"].to_numpy().cumsum())
-    for some in list(whole_groups(trial, runs["rows"], PIECE_ROWS / 2)) or [slice(0, 0)]:
+    for some in list(whole_groups(runs[TRIAL_KEYS], runs["rows"], PIECE_ROWS / 2)) or [slice(0, 0)]:
         if isinstance(table, DiskTable):
             yield table.with_runs(table.runs[some]).read()
         else:

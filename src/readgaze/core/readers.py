@@ -27,7 +27,7 @@ def reader_groups(study: Study, alone: bool = False) -> list[pl.DataFrame]:
         loads = loads.join(rows, on="reader", how="left", maintain_order="left").select(
             "reader", load=pl.max_horizontal("load", pl.col("rows") / ROWS_PER_JOB[name])
         )
-    groups = whole_groups(loads["reader"], loads["load"], 0 if alone else 1)
+    groups = whole_groups(loads[["reader"]], loads["load"], 0 if alone else 1)
     return [
         trials.join(loads[some], on="reader", how="semi", maintain_order="left") for some in groups
     ]
@@ -41,7 +41,7 @@ def _is_small(study: Study) -> bool:
 def reader_parts(study: Study) -> Iterator[Study]:
     """The study, a group of readers at a time."""
     groups = [] if _is_small(study) else reader_groups(study)
-    return map(study.of_trials, groups) if len(groups) > 1 else iter([study])
+    return study.parts(groups) if len(groups) > 1 else iter([study])
 
 
 def by_reader(study: Study, description: str, *steps: Callable[[Study], Study]) -> Study:
@@ -54,10 +54,10 @@ def by_reader(study: Study, description: str, *steps: Callable[[Study], Study]) 
     if len(groups) < 2 and not (groups and alone):
         return _in_a_row(steps, study)
     # Only the first part carries the counts of earlier steps, so that they add up to themselves.
-    blank = study.having(history=tuple(replace(step, counts={}) for step in study.history))
+    blank = tuple(replace(step, counts={}) for step in study.history)
     results = parallel_stream(
         partial(_job, steps),
-        ((blank if number else study).of_trials(group) for number, group in enumerate(groups)),
+        (part.having(history=blank) if n else part for n, part in enumerate(study.parts(groups))),
         description,
         threads=len(groups) < _JOBS_WORTH_PROCESSES and not alone,
         total=len(groups),

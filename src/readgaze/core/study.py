@@ -1,7 +1,7 @@
 """The one data type of readgaze."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,7 +11,7 @@ import polars as pl
 
 from readgaze.core.arrays import beside, by_first_appearance, rows_in, taken
 from readgaze.core.checks import checked, require_columns
-from readgaze.core.disk import DiskTable, Table, in_memory, rows_among, runs_of
+from readgaze.core.disk import DiskTable, Table, in_memory, row_finder, rows_among, runs_of
 from readgaze.core.errors import InputError
 from readgaze.core.history import PIPELINE, Step, undo
 from readgaze.core.schema import ALIGNMENT_TYPES, BOX_COLUMNS, SCHEMAS, TRIAL_KEYS, WORD_KEYS
@@ -265,13 +265,18 @@ class Study:
 
     def of_trials(self, trials: pl.DataFrame) -> "Study":
         """Only these trials, and their readers and texts."""
-        held = {}
+        return next(self.parts([trials]))
+
+    def parts(self, groups: Iterable[pl.DataFrame]) -> Iterator["Study"]:
+        """`of_trials` for each group of trials."""
+        finders = {}
         for name, table in self.held.items():
-            keys = [key for key in TRIAL_KEYS if key in table.columns]
-            keys = list(SCHEMAS[name].keys.keys() & keys) if name in SCHEMAS else keys
-            follows = name not in OPTION_TABLES
-            held[name] = rows_among(table, trials.select(keys).unique()) if follows else table
-        return self.having(held=held)
+            if name not in OPTION_TABLES:
+                known = SCHEMAS[name].keys if name in SCHEMAS else TRIAL_KEYS
+                keys = [key for key in TRIAL_KEYS if key in known and key in table.columns]
+                finders[name] = row_finder(table, keys)
+        for trials in groups:
+            yield self.with_made(**{name: among(trials) for name, among in finders.items()})
 
     def did(self, step: Step) -> "Study":
         return self.having(history=(*self.history, step)).with_notes(*step.notes)
@@ -317,13 +322,14 @@ class Study:
         A name that the frame has already gets a suffix, as in `group_readers`.
         """
         for name in filter(self.held.__contains__, tables):
-            table, keys = self.table(name), list(SCHEMAS[name].keys)
-            left_out = [*keys, *["word", *BOX_COLUMNS] * (name == "words")]
-            if set(table.columns) - set(left_out):
-                frame = beside(
-                    frame, taken(table, rows_in(frame, table, keys), left_out), f"_{name}"
-                )
+            frame = beside(frame, self.columns_of(name, frame), f"_{name}")
         return frame
+
+    def columns_of(self, name: str, frame: pl.DataFrame) -> pl.DataFrame:
+        """What `with_columns_of` adds from one table."""
+        table, keys = self.table(name), list(SCHEMAS[name].keys)
+        left_out = [*keys, *["word", *BOX_COLUMNS] * (name == "words")]
+        return taken(table, rows_in(frame, table, keys), left_out)
 
     def __repr__(self) -> str:
         trials = self.all_trials()

@@ -22,7 +22,7 @@ from readgaze.gaze.measures.reading import Reading
 from readgaze.gaze.measures.regions import region_measures
 from readgaze.gaze.measures.saccades import FIXATION_COLUMNS, saccades_of
 from readgaze.gaze.measures.sentences import SENTENCE_MEASURES, sentence_measures, sentence_numbers
-from readgaze.gaze.measures.step import alignment_quality, measured_with_path
+from readgaze.gaze.measures.step import measured_with_path
 from readgaze.gaze.measures.words import word_rows
 from readgaze.gaze.options import Aligning, Cleaning, Measuring
 from readgaze.gaze.pipeline import run
@@ -109,7 +109,9 @@ def _measured(
         ours = path if path.definitions == "readgaze" else reading_path(path.reading)
         by_word = tables["measures"] if ours is path else word_rows(ours)
         if sentences.height > study.sizes["words"]:
-            sentences = sentences.filter(path.reading.places.texts_of(sentences) >= 0)
+            # This part of the study has only some of the texts.
+            shown = path.reading.places.texts_of
+            sentences, of_texts = (t.filter(shown(t) >= 0) for t in (sentences, of_texts))
         found = {"sentence_measures": sentence_measures(ours, sentences, by_word)}
         if spans is not None:
             found["region_measures"] = _of_regions(path, spans)
@@ -148,9 +150,9 @@ def _of_regions(path: ReadingPath, spans: pl.DataFrame) -> pl.DataFrame:
 def _in_context(table: pl.DataFrame, reading: Reading, of_texts: pl.DataFrame) -> pl.DataFrame:
     """With every column that the words' measures have for the trial."""
     trial = rows_in(table, reading.trials, TRIAL_KEYS)
-    table = beside(table, taken(alignment_quality(reading), trial))
-    table = beside(table, taken(of_texts, rows_in(table, of_texts, ["text"]), table.columns))
-    return reading.study.with_columns_of(table, "trials", "readers")
+    table = beside(table, taken(reading.quality, trial))
+    table = beside(table, taken(of_texts, reading.text[trial], without=table.columns))
+    return reading.with_conditions(table, trial)
 
 
 def _of_texts(words: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from readgaze.core.disk import in_chunks
+from readgaze.core.disk import in_chunks, in_memory, only
 from readgaze.core.errors import InputError
 from readgaze.core.results import Analysis, Result
 from readgaze.core.schema import BOX_COLUMNS, SCHEMAS, TRIAL_KEYS
@@ -107,8 +107,9 @@ def fingerprints(study: Study) -> pl.DataFrame:
     """A sum of each trial's gaze and each text's boxes, to show later whether they were edited."""
     found = []
     for name, keys in (("fixations", TRIAL_KEYS), ("words", ["text"])):
-        for rows in in_chunks(study.held[name]) if name == "fixations" else [study.table(name)]:
-            read = ("x", "y", "duration") if name == "fixations" else ("word_index", *BOX_COLUMNS)
+        read = ("x", "y", "duration") if name == "fixations" else ("word_index", *BOX_COLUMNS)
+        table = only(study.held[name], *read)
+        for rows in in_chunks(table) if name == "fixations" else [in_memory(table)]:
             terms = [pl.col(c).sum() * (n + 1.1) for n, c in enumerate(read) if c in rows.columns]
             found.append(
                 rows.group_by(keys).agg(total=(pl.sum_horizontal(terms) + pl.len()).round(2))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from readgaze.core.disk import in_chunks
+from readgaze.core.disk import in_chunks, only
 from readgaze.core.exclusions import tally, with_excluded
 from readgaze.core.study import Study
 from readgaze.report.data import report_data
@@ -12,9 +12,8 @@ from readgaze.report.page import Section, render
 
 
 def exclusion_reasons(study: Study) -> pl.Series:
-    return pl.concat(
-        [with_excluded(rows)["excluded"] for rows in in_chunks(study.held["fixations"])]
-    )
+    chunks = in_chunks(only(study.held["fixations"], "excluded"))
+    return pl.concat([with_excluded(rows)["excluded"] for rows in chunks])
 
 
 def analysis_report(

@@ -5,9 +5,11 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
+from readgaze.core.arrays import group_offsets
 from readgaze.core.boxes import with_lines
 from readgaze.core.disk import in_chunks
 from readgaze.core.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
@@ -136,7 +138,10 @@ def shown_fixations(study: Study) -> pl.DataFrame:
 
 def _runs(frame: pl.DataFrame, keys: list[str], every: pl.DataFrame) -> pl.DataFrame:
     """Where the rows of each key start in `frame`. Keys that only `every` has come last."""
-    sizes = frame.group_by(keys, maintain_order=True).agg(size=pl.len())
+    offsets = group_offsets(frame, keys)
+    sizes = frame[keys][offsets[:-1]].with_columns(
+        size=pl.Series(np.diff(offsets), dtype=pl.UInt32)
+    )
     empty = every.select(keys).unique(maintain_order=True)
     empty = empty.join(sizes, on=keys, how="anti", maintain_order="left")
     size = pl.col("size").fill_null(0)

@@ -7,7 +7,17 @@ import numpy as np
 import polars as pl
 
 from readgaze.core import exclusions
-from readgaze.core.arrays import Floats, Ints, Mask, floats, looked_up, rows_in, taken, time_order
+from readgaze.core.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    beside,
+    floats,
+    looked_up,
+    rows_in,
+    taken,
+    time_order,
+)
 from readgaze.core.schema import MEASURE_KEYS, TRIAL_KEYS
 from readgaze.core.study import Study
 from readgaze.gaze.measures.places import Grid, Places
@@ -75,6 +85,25 @@ class Reading:
     def of_trials(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table with a row per trial, in the order of `trials` and without the keys."""
         return looked_up(self.trials, table, TRIAL_KEYS)
+
+    @cached_property
+    def quality(self) -> pl.DataFrame:
+        """By trial, `alignment_quality`. There is no such column unless the drift model ran."""
+        if "expected_times" not in self.study.held:
+            return pl.DataFrame()
+        trials = self.of_trials(self.study.table("alignment")[[*TRIAL_KEYS, "quality"]])
+        return trials["quality"].alias("alignment_quality").to_frame()
+
+    def with_conditions(self, frame: pl.DataFrame, trial: Ints) -> pl.DataFrame:
+        """As `Study.with_columns_of` trials and readers, for rows whose trials are known."""
+        for name, columns in self._conditions.items():
+            frame = beside(frame, taken(columns, trial), f"_{name}")
+        return frame
+
+    @cached_property
+    def _conditions(self) -> dict[str, pl.DataFrame]:
+        names = filter(self.study.held.__contains__, ("trials", "readers"))
+        return {name: self.study.columns_of(name, self.trials) for name in names}
 
     def of_words(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table with a row per trial and word, in the order of `grid` and without the keys."""

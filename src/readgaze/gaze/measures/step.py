@@ -7,7 +7,7 @@ import polars as pl
 from readgaze.core.arrays import beside, taken
 from readgaze.core.errors import InputError
 from readgaze.core.history import Step
-from readgaze.core.schema import COMPUTED, MEASURE_KEYS, TRIAL_KEYS, WORD_KEYS
+from readgaze.core.schema import COMPUTED, MEASURE_KEYS, WORD_KEYS
 from readgaze.core.signatures import chosen
 from readgaze.core.study import Study
 from readgaze.gaze.alignment.align import alignment
@@ -51,7 +51,11 @@ def measured_with_path(
 
     if predictors is not None:
         rows = predictors.beside(rows)
-    if in_context:
+    if in_context and path:
+        grid, of_words = path.reading.grid, study.columns_of("words", study.table("words"))
+        rows = beside(rows, taken(of_words, grid.part), "_words")
+        rows = path.reading.with_conditions(rows, grid.trial)
+    elif in_context:
         rows = study.with_columns_of(rows, "words", "trials", "readers")
     written = [name for name in rows.columns if name not in (*MEASURE_KEYS, *recorded)]
     if given is not None:
@@ -68,14 +72,6 @@ def measured_with_path(
     return study.did(Step("measure", asdict(options), columns={"measures": written})), path
 
 
-def alignment_quality(reading: Reading) -> pl.DataFrame:
-    """By trial. It has no column unless the drift model was fitted."""
-    if "expected_times" not in reading.study.held:
-        return pl.DataFrame()
-    trials = reading.of_trials(reading.study.table("alignment")[[*TRIAL_KEYS, "quality"]])
-    return trials["quality"].alias("alignment_quality").to_frame()
-
-
 def _filled(path: ReadingPath, options: Measuring) -> pl.DataFrame:
     """A trial that could not be measured has nulls."""
     reading, study, rows = path.reading, path.reading.study, word_rows(path)
@@ -89,4 +85,4 @@ def _filled(path: ReadingPath, options: Measuring) -> pl.DataFrame:
         if fit := alignment(study.undone("align"), aligning, DRAWS, options.seed)[1]:
             intervals = measure_intervals(study, fit, options.definitions)
             rows = beside(rows, reading.of_words(intervals))
-    return beside(rows, taken(alignment_quality(reading), reading.grid.trial))
+    return beside(rows, taken(reading.quality, reading.grid.trial))

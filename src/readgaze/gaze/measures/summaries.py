@@ -15,6 +15,7 @@ from readgaze.core.arrays import (
     run_starts,
     series,
 )
+from readgaze.core.disk import only
 from readgaze.core.errors import InputError
 from readgaze.core.readers import reader_parts
 from readgaze.core.schema import MEASURE_TYPES, TRIAL_KEYS, WORD_KEYS
@@ -23,6 +24,7 @@ from readgaze.gaze.measures.places import Places
 
 NO_FIXATIONS, NONE_ON_WORDS = "no fixations", "no fixation on a word"
 
+_OF_FIXATIONS = ["excluded", "duration", "merged_duration", "former_word_index"]
 _COUNT = pl.UInt32()
 _RATES = {
     "skip_rate": "skipped",
@@ -58,7 +60,9 @@ def summaries(study: Study) -> dict[str, pl.DataFrame]:
     rates = {rate: name for rate, name in _RATES.items() if name in columns}
     of_words = np.zeros((2, len(names), places.words.height))
     readers_of_word, trials, readers = np.zeros(places.words.height), [], []
-    for part in reader_parts(study):
+    read = {"measures": ["word_index", *names], "fixations": _OF_FIXATIONS}
+    lean = {name: only(study.held[name], *read[name]) for name in read if name in study.held}
+    for part in reader_parts(study.with_made(**lean)):
         keys, measures = part.all_trials(), part.table("measures")
         trial = rows_in(measures, keys, TRIAL_KEYS)
         reader = keys["reader"].rle_id().to_numpy().astype(np.int64)
