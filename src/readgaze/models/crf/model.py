@@ -1,6 +1,5 @@
 """A trained CRF with the paper's features: its predictions, its weights and its file."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from readgaze.core.boxes import with_lines
 from readgaze.core.checks import as_polars, checked
 from readgaze.core.errors import InputError
 from readgaze.io.models import Arrays, SavedModel, needed_by_model, relative_to_model
+from readgaze.io.output import digest
 from readgaze.models.crf import crf
 from readgaze.models.crf.cues import TRIGRAM_TYPES, Tools, unavailable
 from readgaze.models.crf.design import Weights
@@ -31,11 +31,6 @@ from readgaze.text.sentences import with_sentences
 
 _TIED_TO_LANGUAGE = {"WORD", "POS", *TRIGRAM_TYPES}
 _STORED_AS_THEY_ARE = ("target", "languages", "types", "trigram_digest", "scalings")
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,7 +101,7 @@ class PaperModel(SavedModel):
         if (recorded := self.tools.trigrams) is None:
             return self.tools
         for path in (recorded, Path(recorded.name)):
-            if path.is_file() and file_digest(path) == self.trigram_digest:
+            if path.is_file() and digest(path) == self.trigram_digest:
                 return replace(self.tools, trigrams=path)
         raise InputError(
             f"This model needs the trigram file {recorded}, as it was in training. "

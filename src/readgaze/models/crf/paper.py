@@ -11,12 +11,13 @@ import polars as pl
 from readgaze.core.arrays import Mask
 from readgaze.core.errors import InputError, check_choice, warn
 from readgaze.core.workers import parallel_map
+from readgaze.io.output import digest
 from readgaze.models.crf import crf
 from readgaze.models.crf.cues import PAPER_TYPES, TRIGRAM_TYPES, Tools, unavailable
 from readgaze.models.crf.design import CrfDesign, Indicators
 from readgaze.models.crf.features import PRODUCT, SENTENCE, Scaling, WindowFeatures
 from readgaze.models.crf.labels import Labels, Prediction
-from readgaze.models.crf.model import PaperModel, file_digest
+from readgaze.models.crf.model import PaperModel
 from readgaze.models.crf.options import PaperOptions
 from readgaze.models.crf.training import fit_labels, fit_merged
 from readgaze.text.properties import user_properties
@@ -108,7 +109,7 @@ class PaperLearner:
             languages=sorted(labels.words["language"].unique()),
             types=self.types,
             tools=Tools(self.tools.tagger, trigrams and trigrams.resolve()),
-            trigram_digest=file_digest(trigrams) if trigrams else None,
+            trigram_digest=digest(trigrams) if trigrams else None,
             scalings=self.scalings(labels, self.kinds),
             names=names,
             fits={reader: _with_indicators(fit, used) for reader, fit in kept.items()},
