@@ -41,7 +41,7 @@ def test_odd_words_get_one_tag_each():
 def test_jobs_hold_whole_sentences(monkeypatch):
     words = table("They can fish.", "The fish swam away.", "We left.")
     whole = word_tags(words)
-    monkeypatch.setattr(tags, "_WORDS_WORTH_PROCESSES", 2)
+    monkeypatch.setattr(tags, "_WORDS_PER_CORE", 2)
     monkeypatch.setattr(tags, "_WORDS_PER_JOB", 2)
     with workers(1):
         assert word_tags(words).equals(whole)
@@ -59,10 +59,10 @@ def test_an_unknown_tagger_is_refused():
         word_tags(table("A dog."), "no_such_pipeline")
 
 
-def test_other_cores_give_the_same_tags_and_may_start_early(monkeypatch):
+def test_other_cores_give_the_same_tags(monkeypatch):
     words = table(*(f"They can fish {count} times." for count in range(12)), "The fish swam.")
     whole = word_tags(words)
-    monkeypatch.setattr(tags, "_WORDS_WORTH_PROCESSES", 2)
+    monkeypatch.setattr(tags, "_WORDS_PER_CORE", 2)
     monkeypatch.setattr(tags, "_WORDS_PER_JOB", 6)
-    with workers(2), tags.started_tagging(words, tags.HANTA) as found:
-        assert found().equals(whole)
+    with workers(2):
+        assert word_tags(words).equals(whole)

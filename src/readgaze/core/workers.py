@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from readgaze.core.errors import InputError, check_whole, import_extra
 from readgaze.core.progress import track
@@ -143,44 +143,60 @@ def parallel_map(
     return list(parallel_stream(function, items, description, threads))
 
 
-@contextmanager
-def started_map(
-    function: Callable[[Item], Result], items: Sequence[Item], description: str
-) -> Iterator[Callable[[], list[Result]]]:
-    """As `parallel_map`, but this machine's other cores start on it while the block runs.
+class SpareCores:
+    """Up to `most` of this machine's other cores, which work while this process does other things.
 
-    Yields a function that gives the results. It never waits: it does what is left itself, from
-    the other end. So jobs should be short, and harmless if done twice.
+    Their processes start on entry, since that takes a while.
     """
-    futures: list[Future[Result]] = []
 
-    def results() -> list[Result]:
-        backwards = track(range(len(items))[::-1], description, len(items))
-        return [result(number) for number in backwards][::-1]
+    def __init__(self, most: int) -> None:
+        from multiprocessing import current_process
 
-    def result(number: int) -> Result:
-        future = futures[number] if futures else None
-        # A job that failed is done again too, which mends a worker's death and raises any error.
-        if future and not future.cancel() and future.done() and not future.exception():
-            return future.result()
-        return function(items[number])
+        # A worker of the user's own pool may have no children.
+        self._count = min(job_count() - 1, most) if most and not current_process().daemon else 0
+        self._futures: list[Future[Any]] = []
 
-    with ExitStack() as stack:
-        if len(items) > 1 and (others := min(job_count(), len(items)) - 1):
+    def __enter__(self) -> Self:
+        if self._count:
             # Unlike the standard library's, these workers do not run the user's script again.
             from joblib.externals.loky import ProcessPoolExecutor
 
             # Ctrl-C is for this process to answer.
-            pool = ProcessPoolExecutor(
-                others,
+            self._pool = ProcessPoolExecutor(
+                self._count,
                 initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN),
                 env={"OPENBLAS_NUM_THREADS": "1"},
             )
-            stack.callback(pool.shutdown, wait=False)
-            for item in items:
-                futures.append(pool.submit(function, item))
-                stack.callback(futures[-1].cancel)
-        yield results
+            # Any job starts the processes.
+            self._pool.submit(int)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for future in self._futures:
+            future.cancel()
+        if self._count:
+            self._pool.shutdown(wait=False)
+
+    def start(
+        self, function: Callable[[Item], Result], items: Sequence[Item], description: str
+    ) -> Callable[[], list[Result]]:
+        """Begin a `parallel_map`, and return a function that gives its results.
+
+        That function never waits: it does what is left itself, from the other end. So jobs should
+        be short, and harmless if done twice.
+        """
+        futures = [self._pool.submit(function, item) for item in items] if self._count else []
+        self._futures += futures
+
+        def result(number: int) -> Result:
+            future = futures[number] if futures else None
+            # A failed job is done again too, which mends a worker's death and raises any error.
+            if future and not future.cancel() and future.done() and not future.exception():
+                return cast(Result, future.result())
+            return function(items[number])
+
+        backwards = range(len(items))[::-1]
+        return lambda: list(map(result, track(backwards, description)))[::-1]
 
 
 @public()

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, partial
 from importlib import resources
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from readgaze.core.errors import InputError, import_extra
-from readgaze.core.workers import started_map
+from readgaze.core.workers import SpareCores
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,8 +22,8 @@ _ENGLISH_CLITIC = re.compile(r"(.+?)(n't|'s|'m|'d|'ll|'re|'ve)", re.IGNORECASE)
 _PLAIN_QUOTES = str.maketrans("‘’“”„«»", '\'\'"""""')
 # HanTa's analysis of an unknown word is cubic in its length, and the ending is what tells.
 _LONGEST_TOKEN = 40
-# Fewer do not repay starting processes and loading their taggers.
-_WORDS_WORTH_PROCESSES, _WORDS_PER_JOB = 10_000, 1_200
+# Fewer do not repay starting a process and loading its tagger.
+_WORDS_PER_CORE, _WORDS_PER_JOB = 10_000, 1_200
 
 Tagger = Callable[[list[str]], list[str]]
 Tags = Callable[[], "pl.Series"]
@@ -41,13 +40,17 @@ def word_tags(words: pl.DataFrame, tagger: str = HANTA) -> pl.Series:
     Punctuation guides the tagger but adds nothing to a word's tag. A contraction joins the tags
     of its parts: "it's" is PNP+VBZ.
     """
-    with started_tagging(words, tagger) as tags:
-        return tags()
+    with tagging_cores(words.height) as cores:
+        return started_tagging(words, tagger, cores)()
 
 
-@contextmanager
-def started_tagging(words: pl.DataFrame, tagger: str) -> Iterator[Tags]:
-    """A function that gives `word_tags`, on which other cores work until it is called."""
+def tagging_cores(words: int) -> SpareCores:
+    """As many as this many words are worth."""
+    return SpareCores(words // _WORDS_PER_CORE)
+
+
+def started_tagging(words: pl.DataFrame, tagger: str, cores: SpareCores) -> Tags:
+    """A function that gives `word_tags`, on which the cores work until it is called."""
     # Not at the top, since workers import this module and need only the tagger.
     import polars as pl
 
@@ -57,16 +60,15 @@ def started_tagging(words: pl.DataFrame, tagger: str) -> Iterator[Tags]:
     bounds = pairwise(sentence_offsets(words).tolist())
     sentences = [(languages[start], *shown[start:stop]) for start, stop in bounds]
     distinct = list(dict.fromkeys(sentences))
-    size = sum(map(len, distinct))
-    count = 1 if size < _WORDS_WORTH_PROCESSES else size // _WORDS_PER_JOB
+    count = sum(map(len, distinct)) // _WORDS_PER_JOB + 1
     jobs = [distinct[first::count] for first in range(count)]
+    done = cores.start(partial(_tag_sentences, tagger=tagger), jobs, "Tagging")
 
     def tags() -> pl.Series:
         found = dict(zip(chain(*jobs), chain(*done()), strict=True))
         return pl.Series("tag", [tag for one in sentences for tag in found[one]], pl.String)
 
-    with started_map(partial(_tag_sentences, tagger=tagger), jobs, "Tagging") as done:
-        yield tags
+    return tags
 
 
 def _tag_sentences(sentences: list[tuple[str, ...]], tagger: str) -> list[list[str | None]]:

@@ -1,17 +1,15 @@
 """What the paper's features are made from: one column per cue, one row per word."""
 
 from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from readgaze.core.schema import BOX_COLUMNS
-from readgaze.models.crf.options import PaperOptions
 from readgaze.text import trigrams
 from readgaze.text.properties import LENGTH, SHOWN, VERSION, user_properties
-from readgaze.text.tags import HANTA, Tags, started_tagging, tagger_languages, word_tags
+from readgaze.text.tags import HANTA, tagger_languages, word_tags
 
 LENGTH_TYPES = ("L-POIS", "L-PROB", "L-RECI")
 TRIGRAM_TYPES = ("3G-F", "3G-B")
@@ -52,31 +50,19 @@ def _listed(languages: set[str]) -> str:
     return "the language " + ", ".join(map(repr, sorted(languages)))
 
 
-def started_tags(words: pl.DataFrame, options: PaperOptions) -> AbstractContextManager[Tags | None]:
-    """The tags are the slowest cue by far, so other cores can start on them before the rest."""
-    tools = Tools(options.tagger or HANTA)
-    needed = options.types is None or "POS" in options.types
-    if needed and not unavailable(words, ["POS"], tools):
-        return started_tagging(words, tools.tagger)
-    return nullcontext()
-
-
-def word_cues(
-    words: pl.DataFrame, types: Sequence[str], tools: Tools, tags: Tags | None = None
-) -> pl.DataFrame:
+def word_cues(words: pl.DataFrame, types: Sequence[str], tools: Tools) -> pl.DataFrame:
     """A column for each type: text for a categorical one, numbers for a real one.
 
     The length types all hold the word's length. A type that is not the paper's names a column.
     """
-    cues = {name: _cue(words, name, tools) for name in types if name != "POS"}
-    if "POS" in types:
-        cues["POS"] = tags() if tags else word_tags(words, tools.tagger)
-    return words.select(cues[name].alias(name) for name in types)
+    return words.select(_cue(words, name, tools).alias(name) for name in types)
 
 
 def _cue(words: pl.DataFrame, name: str, tools: Tools) -> pl.Series | pl.Expr:
     if name == "WORD":
         return SHOWN.str.replace_many(["‘", "’", "“", "”"], ["'", "'", '"', '"'])
+    if name == "POS":
+        return word_tags(words, tools.tagger)
     if name in LENGTH_TYPES:
         return LENGTH.clip(lower_bound=1).cast(pl.Float64)
     if name in TRIGRAM_TYPES:

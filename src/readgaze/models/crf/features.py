@@ -15,7 +15,6 @@ from readgaze.core.arrays import Floats, Ints, Mask
 from readgaze.models.crf.cues import LENGTH_TYPES, TRIGRAM_TYPES, Tools, word_cues
 from readgaze.models.crf.design import CrfDesign, Indicators
 from readgaze.text.sentences import sentence_offsets
-from readgaze.text.tags import Tags
 
 PRODUCT = "*"
 SENTENCE = "SENTENCE"
@@ -54,12 +53,10 @@ class WindowFeatures:
     _grouped: dict[str, dict[Window, Indicators]] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, words: pl.DataFrame, types: Sequence[str], tools: Tools, tags: Tags | None = None
-    ) -> "WindowFeatures":
+    def of(cls, words: pl.DataFrame, types: Sequence[str], tools: Tools) -> "WindowFeatures":
         """For words in reading order that have `sentence` and `language`."""
         text = words["text"].rle_id().to_numpy().astype(np.int64)
-        return cls(word_cues(words, types, tools, tags), text, sentence_offsets(words))
+        return cls(word_cues(words, types, tools), text, sentence_offsets(words))
 
     def is_real(self, kind: str) -> bool:
         return kind in self.cues and self.cues[kind].dtype.is_float()

@@ -43,7 +43,13 @@ class PaperLearner:
             if not self.types:
                 raise InputError(f"None of the feature types can be made: {reasons}.")
             warn(f"Going on without {', '.join(self.left_out)}: {reasons}.")
-        self.features = WindowFeatures.of(labels.words, self.types, self.tools, tags)
+        others = [kind for kind in self.types if kind != "POS" or tags is None]
+        self.features = WindowFeatures.of(labels.words, others, self.tools)
+        if tags is not None:
+            # First, since other cores are still tagging.
+            self.indicators(others)
+            cues = pl.DataFrame([*self.features.cues, tags().alias("POS")])
+            self.features = replace(self.features, cues=cues)
         self.kinds = [*self.types, *self._products(options.products or ())]
 
     def notes(self) -> list[str]:

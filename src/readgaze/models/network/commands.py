@@ -79,11 +79,19 @@ def train_skips(
 
 
 def _trained_crf(job: SkipsJob, per_reader: bool) -> PaperModel:
-    from readgaze.models.crf.cues import started_tags
-    from readgaze.models.crf.labels import skip_labels
+    """Tagging is the slowest part, so it starts first, and all else is done beside it."""
+    from readgaze.text.tags import HANTA, started_tagging, tagger_languages, tagging_cores
 
-    labels = skip_labels(job.study, job.labelling)
-    with started_tags(labels.words, job.options) as tags:
+    tagger, tagged = (
+        job.options.tagger or HANTA,
+        job.options.types is None or "POS" in job.options.types,
+    )
+    with tagging_cores(job.study.sizes.get("words", 0) if tagged else 0) as cores:
+        from readgaze.models.crf.labels import skip_labels
+
+        labels = skip_labels(job.study, job.labelling)
+        tagged = tagged and set(labels.words["language"].unique()) <= tagger_languages(tagger)
+        tags = started_tagging(labels.words, tagger, cores) if tagged else None
         from readgaze.models.crf.crf import load_kernels
         from readgaze.models.crf.paper import PaperLearner
 

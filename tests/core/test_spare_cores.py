@@ -1,10 +1,11 @@
+import multiprocessing
 import os
 import time
 
 import pytest
 
 from readgaze import workers
-from readgaze.core.workers import started_map
+from readgaze.core.workers import SpareCores
 
 
 def noting_in(folder):
@@ -24,7 +25,8 @@ def wait_for(folder, number):
 
 
 def test_workers_start_at_once_and_the_results_keep_their_order(tmp_path):
-    with workers(2), started_map(noting_in(tmp_path), [1, 2, 3, 4], "") as results:
+    with workers(2), SpareCores(3) as cores:
+        results = cores.start(noting_in(tmp_path), [1, 2, 3, 4], "")
         wait_for(tmp_path, 4)
         values, processes = zip(*results(), strict=True)
     assert values == (12, 6, 4, 3)
@@ -32,12 +34,20 @@ def test_workers_start_at_once_and_the_results_keep_their_order(tmp_path):
 
 
 def test_one_core_starts_no_worker(tmp_path):
-    with workers(1), started_map(noting_in(tmp_path), [1, 2], "") as results:
+    with workers(1), SpareCores(3) as cores:
+        results = cores.start(noting_in(tmp_path), [1, 2], "")
         assert results() == [(12, os.getpid()), (6, os.getpid())]
 
 
+def test_a_worker_of_a_users_pool_starts_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with workers(2), SpareCores(3) as cores:
+        assert cores.start(noting_in(tmp_path), [1], "")() == [(12, os.getpid())]
+
+
 def test_an_error_of_a_worker_is_raised(tmp_path):
-    with workers(2), started_map(noting_in(tmp_path), [0, 1], "") as results:
+    with workers(2), SpareCores(3) as cores:
+        results = cores.start(noting_in(tmp_path), [0, 1], "")
         wait_for(tmp_path, 1)
         with pytest.raises(ZeroDivisionError):
             results()
