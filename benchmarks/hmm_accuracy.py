@@ -1,7 +1,7 @@
 """The accuracy figures of docs/hmm.md. Name the parts to run, or none for all.
 
     python benchmarks/hmm_accuracy.py [recovery] [readers] [held_out] [reliability] [decoding]
-        [hard_words] [real_samples]
+        [hard_words] [real_samples] [noisy_samples] [hidden_fixations]
 
 `readers` also draws docs/images/hmm-plan.png.
 """
@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from common import DATA, print_table
 from hmm_hard_words import hard_words
-from hmm_samples import real_samples
+from hmm_samples import hidden_fixations, noisy_samples, real_samples
 
 import readgaze
 from readgaze.gaze.derive import derive
@@ -267,7 +267,8 @@ def decoding():
 
 
 if __name__ == "__main__":
-    every = recovery, readers, held_out, reliability, decoding, hard_words, real_samples
+    every = recovery, readers, held_out, reliability, decoding, hard_words
+    every += real_samples, noisy_samples, hidden_fixations
     parts = {part.__name__: part for part in every}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,11 +1,16 @@
+import itertools
+
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 
 import readgaze
 from readgaze.core.disk import DiskTable
 from readgaze.core.readers import ROWS_PER_JOB
+from readgaze.kernels.changes import split_at_changes
 from readgaze.kernels.moves import first_arrivals, walk
+from readgaze.models.hmm.difficulty import word_table
 from readgaze.models.hmm.family import Chain, Family
 from readgaze.models.hmm.observations import observe
 from readgaze.models.hmm.options import Stopping, Tracker
@@ -222,3 +227,48 @@ def test_samples_on_disk_taken_a_reader_at_a_time_give_the_same(paper, monkeypat
     assert "whole" not in vars(on_disk)
     assert parts.path.equals(whole.path)
     assert parts.path.filter(reader="r02")["onset"].min() >= 500
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_changes_are_the_best_of_all_cuts(seed):
+    random = np.random.default_rng(seed)
+    points = random.normal(0, 1, (11, 2)) + random.normal(0, 2, (4, 2))[np.arange(11) // 3]
+
+    def cost(cuts):
+        return sum(4 + ((run - run.mean(axis=0)) ** 2).sum() for run in np.split(points, cuts))
+
+    every = (list(cuts) for n in range(11) for cuts in itertools.combinations(range(1, 11), n))
+    best = [0, *min(every, key=cost)]
+    x, y = np.vstack([points, [np.nan, np.nan], points]).T.copy()
+    assert np.unique(split_at_changes(x, y, 4.0, 50)).tolist() == [*best, 11, *np.add(best, 12)]
+    assert np.bincount(split_at_changes(np.zeros(20), np.zeros(20), 4.0, 6)).max() <= 6
+
+
+@pytest.mark.parametrize("rate", [60, 250])
+def test_gaze_that_jitters_and_wanders_gains_no_visits(rate):
+    study = readgaze.simulate(WORDS, readers=8, record="samples", rate=rate, noise=0)
+    kept = np.exp(-1000 / rate / 200)
+    jitter, wander = np.random.default_rng(0).normal(size=(2, 2, len(study.samples)))
+    x, y = 22 * jitter + 14 * lfilter([np.sqrt(1 - kept**2)], [1, -kept], wander)
+    noisy = study.replace(samples=study.samples.with_columns(pl.col("x") + x, pl.col("y") + y))
+    clean, found = (
+        word_table(fit_texts(observe(one, "samples"), Family(step=1000 / rate)))[0]
+        for one in (study, noisy)
+    )
+    assert found["visits"].sum() == pytest.approx(clean["visits"].sum(), rel=0.1)
+    assert found["dwell_time"].mean() == pytest.approx(clean["dwell_time"].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("noise", [14, 28])
+def test_the_papers_chain_is_not_taken_for_eyes(noise):
+    study = readgaze.simulate(WORDS, model="paper", record="samples", noise=noise, readers=20)
+    assert observe(study, "samples").observations.sum() == len(study.samples)
+
+
+def test_inferring_the_words_of_real_fixations_keeps_their_skips(corpus):
+    study = corpus("provo").filter(pl.col("text") == "20")
+    boxes, inferred = (
+        readgaze.fit_text_hmm(study, level=level).difficulty["p_skipped"].mean()
+        for level in ("words", "fixations")
+    )
+    assert inferred == pytest.approx(boxes, abs=0.035)

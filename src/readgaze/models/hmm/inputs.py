@@ -105,8 +105,7 @@ def _about(gaze: Observations) -> str:
     """What was modelled, in a sentence."""
     steps = {
         "samples": f"steps of {gaze.step or 0:.3g} ms",
-        "fixations": "fixations, whose words are inferred from their positions. This puts some "
-        "short skips and regressions down to noise, so it finds fewer than word boxes do",
+        "fixations": "fixations, whose words are inferred from their positions",
         "words": "fixations, on the words that they were assigned to",
     }
     return (

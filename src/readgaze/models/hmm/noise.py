@@ -10,7 +10,8 @@ from readgaze.kernels.lattice import SEEN, SQUARED_X, SQUARED_Y, WEIGHT
 from readgaze.models.hmm.family import Chain
 from readgaze.models.hmm.observations import Observations
 
-_EVENLY_OVER_WORD = 1 / 12
+# The variance of x in squared widths, for gaze that is spread evenly or as a parabola.
+_EVENLY_OVER_WORD, _PEAKED_IN_WORD = 1 / 12, 1 / 20
 _AWAY_LIMITS = (1e-5, 0.9)
 _NEVER = 1e30
 
@@ -47,12 +48,20 @@ class Emissions:
         self.log_area = np.log(1.5 * extent + 4 * self.size).sum(axis=1)
         timed = gaze.points[:, 2][np.isfinite(gaze.points[:, 2])]
         self.any_duration = (timed.mean(), max(timed.std(), 0.1)) if len(timed) else (0.0, 1.0)
+        self.most_variance = np.full(self.owner.max() + 1, np.inf)
+        self.most_share = _EVENLY_OVER_WORD
+        if gaze.scatter is not None and not paper:
+            # Eyes often miss the word that they aim at. Left free, x's noise would grow to explain
+            # that, and short skips and regressions with it. A tracker is as good in x as in y.
+            self.most_variance[self.owner] = np.maximum(gaze.scatter, self.size / 10) ** 2
+            self.most_share = _PEAKED_IN_WORD
 
     def first_guess(self) -> Noise:
         owners = self.owner.max() + 1
         variance = np.full((owners, 2), (self.size / 3) ** 2)
         if self.paper:
             return Noise(variance)
+        variance[:, 0] = np.minimum(variance[:, 0], self.most_variance)
         return Noise(variance, _EVENLY_OVER_WORD / 2, np.full(owners, 0.01))
 
     def states(self, noise: Noise, chain: Chain, trials: Ints) -> Floats:
@@ -125,7 +134,7 @@ class Emissions:
             ratio = np.bincount(owner, found, len(base)) / (
                 np.bincount(owner, expected, len(base)) + 1e-300
             )
-            base = np.maximum(base * np.sqrt(ratio), least)
+            base = np.clip(base * np.sqrt(ratio), least, self.most_variance)
             share *= np.sqrt(found @ width / (expected @ width + 1e-300))
-            share = min(share, _EVENLY_OVER_WORD)
+            share = min(share, self.most_share)
         return base, float(share)

@@ -25,6 +25,7 @@ from readgaze.models.hmm.sampling import (
     SampledTrial,
     Trace,
     as_points,
+    deviation_of,
     joined_points,
     on_grid,
     steps_of,
@@ -66,6 +67,9 @@ class Observations:
     """Milliseconds between samples."""
     origin: np.ndarray | None = None
     """Each step's time, or for fixations its row in their table."""
+    scatter: Floats | None = None
+    """At the level of fixations: for each trial, the deviation of its reader's recorded y from one
+    fixation to the next, which is mostly the tracker's noise."""
 
     @cached_property
     def word_offsets(self) -> Ints:
@@ -155,6 +159,7 @@ def _only(gaze: Observations, kept: np.ndarray) -> Observations:
         points=gaze.points[steps],
         word=None if gaze.word is None else gaze.word[steps],
         origin=None if gaze.origin is None else gaze.origin[steps],
+        scatter=None if gaze.scatter is None else gaze.scatter[kept],
     )
 
 
@@ -166,10 +171,10 @@ def _of_fixations(
     needed = ["x", "y"] if hidden else ["word_index"]
     fixations = exclusions.with_excluded(study.table("fixations", *needed, needed_for=_NEEDED_FOR))
     fixations = fixations.with_columns(exclusions.counted_duration(fixations))
-    if hidden and not as_recorded:
-        fixations = fixations.with_columns(
-            pl.coalesce(f"^{axis}_corrected$", axis).alias(axis) for axis in "xy"
-        )
+    if corrected := hidden and not as_recorded:
+        needed.append("recorded_y")
+        axes = (pl.coalesce(f"^{axis}_corrected$", axis).alias(axis) for axis in "xy")
+        fixations = fixations.with_columns(*axes, recorded_y="y")
     excluded = pl.col("excluded")
     path = in_trial_order(fixations, "duration", "excluded", *needed).filter(
         excluded.is_null()
@@ -190,8 +195,18 @@ def _of_fixations(
     points = np.array(path.select("x", "y", log_duration).to_numpy(), float, order="C")
     place = path["place"].to_numpy().astype(np.int64)
     word, origin = (None, place) if hidden else (place, None)
-    gaze = Observations(level, words, keys, offsets, points, word, None, origin)
+    scatter = _scatter(path, keys) if corrected else None
+    gaze = Observations(level, words, keys, offsets, points, word, None, origin, scatter)
     return gaze, trials["informative"].to_numpy()
+
+
+def _scatter(path: pl.DataFrame, trials: pl.DataFrame) -> Floats:
+    steps = path.select("reader", step=pl.col("recorded_y").diff().over("trial_id"))
+    of_reader = {
+        reader: deviation_of(some["step"].to_numpy())
+        for (reader,), some in steps.group_by("reader")
+    }
+    return np.array([of_reader[reader] for reader in trials["reader"]])
 
 
 def _of_samples(

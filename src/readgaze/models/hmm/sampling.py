@@ -13,6 +13,7 @@ import numpy as np
 
 from readgaze.core.arrays import Floats, Ints, Mask
 from readgaze.core.errors import InputError
+from readgaze.kernels.changes import split_at_changes
 from readgaze.kernels.dispersion import cluster_samples
 from readgaze.kernels.lattice import SAMPLES, VARIANCE_X, VARIANCE_Y
 from readgaze.kernels.medians import running_median
@@ -20,7 +21,7 @@ from readgaze.kernels.medians import running_median
 LONGEST_GAP = 1000.0
 """In milliseconds. A longer loss of the eye counts as this long."""
 _SHORTEST_BLINK = 75.0
-_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG = 35.0, 12.0
+_SLOWEST_TO_SEE_SACCADES, _SACCADE_LAG = 50.0, 12.0
 # In units of the usual movement: a saccade, and the least part of it on each side of a sample.
 _SACCADE, _LEG = 2.7, 1.2
 _LEAST_SHARE_OF_SACCADE, _MOST_TIME = 0.15, 0.42
@@ -31,10 +32,13 @@ _LOOK_HEIGHT, _SHORTEST_LOOK = 2.0, 40.0
 # A saccade's least speed in characters a millisecond, and the ms over which it is measured.
 _FLIGHT_SPEED, _FLIGHT_SPAN = 0.04, 2.0
 _LEAST_TIME_IN_LOOKS = 0.6
-# A look's width in the usual movements of a resting gaze, and its greatest in characters.
-_LOOK_IN_NOISE, _WIDEST_LOOK = 2.0, 2.0
+# Gaze that usually moves by more characters than this breaks such looks into pieces.
+_MOST_MOVEMENT = 0.5
 _SACCADES_MAY_BE_MISSED = 30.0
 _SAMPLES_TO_JUDGE_BY = 5000
+# The ms over which wandering is measured, and the least noise in characters.
+_WANDER_SPAN, _LEAST_NOISE = 80.0, 0.1
+_USUAL_LOOK, _LONGEST_LOOK = 250.0, 2000.0
 
 Trace = tuple[Floats, Floats, Floats]
 """Time, x and y."""
@@ -148,10 +152,11 @@ class SampledTrial:
         counts = len(size), jumping.sum(), len(large), np.isin(large, jump[halfway]).sum()
         return np.pad(midway, lag), np.array(counts)
 
-    def looks(self, saccades: bool) -> tuple[Floats, Floats] | None:
-        """The times and points of the looks, or None if the gaze is too noisy to hold still.
+    def looks(self, saccades: bool, midway: Mask) -> tuple[Floats, Floats] | None:
+        """The times and points of the looks, or None if there are none to be seen.
 
-        Blinks are left out, and with `saccades` so is what lies between the looks.
+        Blinks are left out, and with `saccades` so is what lies between the looks. Such gaze has
+        looks however noisy it is, which gaze that was drawn from a chain has not.
         """
         x, y = self.bridged
         lost = np.isnan(x)
@@ -160,14 +165,18 @@ class SampledTrial:
             np.where(np.isnan(median), raw, median) / self.character
             for median, raw in ((self.smooth.real, x), (self.smooth.imag, y))
         )
-        width = self._look_width(across) if saccades else 1.0
-        look = cluster_samples(across / width, down / _LOOK_HEIGHT, np.diff(lost, prepend=False))
+        look = cluster_samples(across, down / _LOOK_HEIGHT, np.diff(lost, prepend=False))
         resting = np.flatnonzero(~(lost | (saccades & self._in_flight(across))))
-        begins = np.flatnonzero(np.diff(look[resting], prepend=-1))
-        samples, onsets = np.diff(begins, append=len(resting)), self.time[resting[begins]]
-        long = samples >= max(_SHORTEST_LOOK / self.step, 2)
-        if samples[long].sum() <= _LEAST_TIME_IN_LOOKS * (~lost).sum():
-            return None
+        begins, samples, long = self._runs(look[resting])
+        still = samples[long].sum() > _LEAST_TIME_IN_LOOKS * (~lost).sum()
+        if not still or (saccades and self._usual_movement(across) > _MOST_MOVEMENT):
+            if not saccades:
+                return None
+            resting = resting[~midway[resting]]
+            begins, samples, long = self._runs(self._between_changes()[resting])
+            if not long.any():
+                return None
+        onsets = self.time[resting[begins]]
         points = np.full((len(begins), VARIANCE_Y + 1), np.nan)
         points[:, SAMPLES] = samples
         for mean, variance, axis in ((0, VARIANCE_X, x), (1, VARIANCE_Y, y)):
@@ -180,14 +189,34 @@ class SampledTrial:
         kept[0] &= onsets[0] >= self.text_onset + self.step or kept.sum() == 1
         return onsets[kept], points[kept]
 
-    def _look_width(self, across: Floats) -> float:
-        """In characters. Noise would break a look into pieces that are too short to count, so
-        it widens the look, unless that would take in the next word."""
+    def _runs(self, look: Ints) -> tuple[Ints, Ints, Mask]:
+        """Each look's first sample, its number of samples, and whether that is enough."""
+        begins = np.flatnonzero(np.diff(look, prepend=-1))
+        samples = np.diff(begins, append=len(look))
+        return begins, samples, samples >= max(_SHORTEST_LOOK / self.step, 2)
+
+    def _between_changes(self) -> Ints:
+        """Each sample's look, if a look ends where the mean moves by more than noise explains.
+
+        Error that wanders moves a mean more than its jitter would. It shows in y, which reading
+        seldom changes.
+        """
+        x, y = self.bridged
+        block = max(round(_WANDER_SPAN / self.step), 1)
+        means = np.convolve(y, np.ones(block), "valid") / block**0.5
+        moves = np.diff(x), np.diff(y), means[block:] - means[:-block]
+        across, down, wander = map(deviation_of, moves)
+        least = max(wander, _LEAST_NOISE * self.character)
+        longest = max(round(_LONGEST_LOOK / self.step), 1)
+        # About the most that noise gains by the best cut of a usual look.
+        penalty = 2 * np.log(max(_USUAL_LOOK / self.step, 4))
+        return split_at_changes(x / max(across, least), y / max(down, least), penalty, longest)
+
+    def _usual_movement(self, across: Floats) -> float:
+        """From one window of the running median to the next, in characters."""
         window = 2 * self.lag - 1
         moved = np.abs(across[window:] - across[:-window])[:_SAMPLES_TO_JUDGE_BY]
-        moved = moved[~np.isnan(moved)]
-        width = _LOOK_IN_NOISE * float(np.median(moved)) if len(moved) else 0.0
-        return width if 1 < width <= _WIDEST_LOOK else 1.0
+        return float(np.nanmedian(moved)) if np.isfinite(moved).any() else 0.0
 
     def _in_flight(self, across: Floats) -> Mask:
         """Where the gaze both arrives and leaves at a saccade's speed."""
@@ -200,14 +229,21 @@ class SampledTrial:
         return np.pad(direction[span:] * direction[:-span] > 0, span)
 
 
+def deviation_of(differences: Floats) -> float:
+    """Of normal errors, from differences between them, of which some are saccades or NaN."""
+    known = np.abs(differences[~np.isnan(differences)])
+    return float(np.median(known)) / (0.6745 * 2**0.5) if len(known) else 0.0
+
+
 def _error_persists(trials: Sequence[SampledTrial]) -> bool:
     """Whether small vertical steps undo each other less than independent errors do (r = −0.5)."""
-    steps = np.concatenate([np.diff(trial.y[:_SAMPLES_TO_JUDGE_BY]) for trial in trials])
+    judged = slice(_SAMPLES_TO_JUDGE_BY)
+    steps = np.concatenate([np.diff(trial.x[judged] + 1j * trial.y[judged]) for trial in trials])
     pairs = np.column_stack([steps[:-1], steps[1:]])
     size = np.abs(pairs).max(axis=1)
     if not (size > 0).any():
         return False
-    first, second = pairs[size <= 3 * np.median(size[size > 0])].T
+    first, second = pairs[size <= 3 * np.quantile(size[size > 0], 0.25)].imag.T
     least = -0.4 + 1.5 / np.sqrt(len(first))
     return bool(first @ second > least * (first @ first + second @ second) / 2)
 
@@ -227,7 +263,7 @@ def steps_of(trials: Sequence[SampledTrial], looks: bool) -> list[tuple[Floats, 
     looks &= saccades or step > _SACCADES_MAY_BE_MISSED
     steps = []
     for trial, between in zip(trials, midway, strict=True):
-        found = trial.looks(saccades) if looks and len(trial.time) else None
+        found = trial.looks(saccades, between) if looks and len(trial.time) else None
         kept = ~(between & saccades)
         steps.append(found or as_points(trial.time[kept], trial.x[kept], trial.y[kept]))
     return steps
