@@ -1,4 +1,5 @@
 import contextlib
+import gzip
 import os
 import pickle
 
@@ -6,9 +7,11 @@ import joblib  # noqa: F401  (as on a cluster)
 import polars as pl
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from polars.testing import assert_frame_equal
 
 import readgaze
 from readgaze import InputError, ReadgazeWarning
+from readgaze.io import recognise
 from readgaze.text.streams import text_blocks
 
 pytestmark = pytest.mark.filterwarnings("error::readgaze.ReadgazeWarning")
@@ -246,6 +249,59 @@ def test_other_folders_of_small_tables(table, drop, name, sample, tmp_path, monk
     monkeypatch.setattr("readgaze.io.batches._WORTH_A_BATCH", 99)
     assert together.equals(readgaze.read(tmp_path).table(table))
     assert together.height >= 24 * rows.height
+
+
+def report(rows, **columns):
+    names = {"reader": "RECORDING_SESSION_LABEL", "trial": "TRIAL_INDEX", "text": "item"}
+    return rows.rename(names | columns, strict=False).write_csv(separator="\t")
+
+
+def fixation_report(rows):
+    return report(rows, **{x: f"CURRENT_FIX_{x.upper()}" for x in ("duration", "x", "y")})
+
+
+def area_report(rows):
+    areas = rows.with_columns(IA_ID=pl.int_range(1, pl.len() + 1), IA_LABEL=pl.lit("café"))
+    return report(areas.drop("x", "y", "onset"), duration="IA_DWELL_TIME")
+
+
+WRITERS = {
+    "parquet": lambda rows, path: rows.write_parquet(path),
+    "2.parquet": lambda rows, path: rows.cast(
+        {"x": int} if rows["trial"][0] > 1 else {}
+    ).write_parquet(path),
+    "csv.gz": lambda rows, path: path.write_bytes(gzip.compress(rows.write_csv().encode())),
+    "xls": lambda rows, path: path.write_text(fixation_report(rows), "utf-16", newline="\r\n"),
+    "txt": lambda rows, path: path.write_text(area_report(rows), "cp1252"),
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("drop", [[], ["reader"]])
+def test_each_kind_of_small_table_is_read_in_one_batch(kind, drop, sample, tmp_path, monkeypatch):
+    for n in range(12):
+        rows = sample.fixations.with_columns(pl.col("duration") - n, reader=pl.lit(f"r{n}"))
+        sample.save(f"r{n}/words.csv", sample.words.write_csv()) if kind != "txt" else None
+        for number, trial in enumerate(rows.drop(drop).partition_by("trial")):
+            (tmp_path / f"r{n}").mkdir(exist_ok=True)
+            WRITERS[kind](trial, tmp_path / f"r{n}" / f"t{number}.{kind}")
+    opened, load = [], recognise.load_sheet
+    monkeypatch.setattr(recognise, "load_sheet", lambda *a: opened.append(1) or load(*a))
+    together = readgaze.read(tmp_path)
+    assert len(opened) < 6
+    monkeypatch.setattr("readgaze.io.batches._WORTH_A_BATCH", 99)
+    apart = readgaze.read(tmp_path)
+    assert set(together.sources) == set(apart.sources)
+    for name, table in apart.tables.items():
+        assert_frame_equal(together.table(name), table, check_row_order=kind != "2.parquet")
+
+
+def test_reports_that_share_a_trial_are_not_joined_in_a_batch(sample, tmp_path):
+    for n in range(12):
+        rows = sample.fixations.with_columns(pl.col("duration") - n, reader=pl.lit(f"r{n % 11}"))
+        sample.save(f"{n}.txt", fixation_report(rows.drop("onset")))
+    with pytest.raises(InputError, match="both have fixations of reader r0"):
+        readgaze.read(tmp_path)
 
 
 def test_a_copy_among_many_namesakes_counts_once(sample, tmp_path):

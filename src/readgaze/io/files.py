@@ -22,7 +22,7 @@ _ANY_EXPANSION_BELOW = 50_000_000
 MAX_FILES = 500_000
 _BLOCK = 1 << 20
 _HEAD = 1 << 18
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 
 _USUAL = ("utf_8", "utf_16", "cp1252")
 _HIDDEN = (".", "~$", "__MACOSX", "__pycache__", "lost+found", "$RECYCLE", "System Volume Info")
@@ -39,7 +39,7 @@ class Blocks:
         try:
             check_size(path, path.stat().st_size)
             with path.open("rb") as file, gzip.GzipFile(fileobj=file) as unzipped:
-                if file.peek(2)[:2] != _GZIP:
+                if file.peek(2)[:2] != GZIP:
                     yield from iter(lambda: file.read(self.size), b"")
                     return
                 # In small reads, so that all that precedes a break is kept.

@@ -10,10 +10,11 @@ from readgaze.core.schema import BOX_COLUMNS
 from readgaze.io.areas import WORD_SCHEMA, Area, are_characters, whole_words, words_of
 from readgaze.io.columns import find_column
 from readgaze.io.files import stem
-from readgaze.io.parts import BLINK_SIDES, TRIAL, Job, Part, variable_name, whole_trials
+from readgaze.io.parts import BLINK_SIDES, FILE, TRIAL, Job, Part, variable_name, whole_trials
 from readgaze.io.sheets import Sheet
 from readgaze.io.tables import eye_names, trial_numbers
 
+REPORTS = ("a Data Viewer fixation report", "a Data Viewer interest-area report")
 _BUILT_IN = re.compile(r"(CURRENT|PREVIOUS|NEXT|IA)_|(EYE_USED|EYE_TRACKED)$", re.IGNORECASE)
 _FIXATION_COLUMNS = {
     "onset": "CURRENT_FIX_START",
@@ -48,7 +49,7 @@ def is_area_report(sheet: Sheet) -> bool:
 
 
 def read_fixation_report(sheet: Sheet, job: Job) -> Part:
-    part, keys, used = _started(sheet, job, "a Data Viewer fixation report")
+    part, keys, used = _started(sheet, job, REPORTS[0])
     names = _FIXATION_COLUMNS | {k: v for k, v in job.settings.columns.items() if sheet.has(v)}
     sheet.need(names["duration"])
     found = {ours: name for ours in _FIXATION_COLUMNS if (name := sheet.find(names[ours]))}
@@ -83,7 +84,7 @@ def read_fixation_report(sheet: Sheet, job: Job) -> Part:
 
 
 def read_area_report(sheet: Sheet, job: Job) -> Part:
-    part, keys, used = _started(sheet, job, "a Data Viewer interest-area report")
+    part, keys, used = _started(sheet, job, REPORTS[1])
     number, label = sheet.need("IA_ID"), sheet.need("IA_LABEL")
     edges = {side: name for side in BOX_COLUMNS if (name := sheet.find(f"IA_{side.upper()}"))}
     areas = keys.with_columns(
@@ -205,10 +206,12 @@ def _started(sheet: Sheet, job: Job, name: str) -> tuple[Part, pl.DataFrame, set
     chosen = job.settings.columns
     reader = None if "reader" in chosen else sheet.find("RECORDING_SESSION_LABEL")
     reader = reader or find_column(sheet, "reader", job.settings)
-    if not reader and (files := sheet.find("DATA_FILE")) and sheet.cells[files].n_unique() > 1:
-        reader = files
-    readers = sheet.filled(reader, sheet.labels(reader)) if reader else pl.lit(stem(sheet.path))
-    keys = sheet.lines.to_frame().with_columns(reader=readers).select("reader")
+    file = pl.col(FILE) if FILE in sheet.cells.columns else pl.lit(stem(sheet.path))
+    if not reader and (sources := sheet.find("DATA_FILE")):
+        several = sheet.cells.select(pl.col(sources).n_unique().over(file).max() > 1).item()
+        reader = sources if several else None
+    readers = sheet.filled(reader, sheet.labels(reader)) if reader else file
+    keys = sheet.cells.with_columns(reader=readers).select("reader")
     part = Part(sheet.path, name, warnings=sheet.warnings, named_after_file=reader is None)
     given = [chosen["trial"]] if "trial" in chosen else []
     trial = sheet.find(*given, "TRIAL_INDEX", "TRIAL_LABEL", "trial")
