@@ -9,6 +9,7 @@ import pytest
 import readgaze
 from readgaze import InputError, ReadgazeWarning, Study, align
 from readgaze.gaze.alignment.align import alignment
+from readgaze.gaze.alignment.groups import quantiles
 from readgaze.gaze.alignment.prepared import PreparedReader
 from readgaze.gaze.options import Aligning
 from readgaze.models.hmm.demo import TEXTS
@@ -18,12 +19,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*trials are flagged")
 
 PAGE = TEXTS["bees"]
 SENTENCE = "Nobody had mentioned that another lighthouse keeper would come today"
+SENTENCES = {str(k): " ".join(PAGE.split()[k : k + 12]) for k in range(0, 88, 11)}
 X, Y = pl.col("x"), pl.col("y")
+OFF, DOUBTFUL = "gaze and boxes differ in scale", "doubtful scale"
 
 
-def reading(text=PAGE, readers=1, trials=2):
+def reading(text=PAGE, readers=1, trials=2, width=70):
     """Each word is fixated once, near its middle."""
-    words, random = layout_text(text, Layout(line_width=70)), np.random.default_rng(0)
+    words, random = layout_text(text, Layout(line_width=width)), np.random.default_rng(0)
     keys = pl.DataFrame({"reader": range(readers)}).join(
         pl.DataFrame({"trial": range(1, trials + 1)}), how="cross"
     )
@@ -35,6 +38,29 @@ def reading(text=PAGE, readers=1, trials=2):
         y=(top + bottom) / 2 + random.normal(0, 3, len(seen)),
     )
     return Study(words=words, fixations=fixations)
+
+
+def varied(texts, trials):
+    """One reader's `reading` of each text in turn, so many times over."""
+    studies = [reading(text, trials=trials, width=90) for text in texts.values()]
+    words, fixations = (
+        pl.concat(
+            study.table(table).with_columns(text=pl.lit(name))
+            for name, study in zip(texts, studies, strict=True)
+        )
+        for table in ("words", "fixations")
+    )
+    fixations = fixations.sort("trial", maintain_order=True)
+    trial = pl.struct("trial", "text").rle_id() + 1
+    return Study(words=words, fixations=fixations.with_columns(trial=trial))
+
+
+def stretched(scale):
+    return (X - X.mean()) * scale + X.mean()
+
+
+def judged(study):
+    return alignment(study, Aligning())[0].table("alignment")
 
 
 def changed(study, *columns):
@@ -107,11 +133,73 @@ def test_a_page_number_changes_nothing(text):
     assert aligned.table("alignment")["flag"].count() == 0
 
 
-@pytest.mark.parametrize("scale", [0.91, 1, 1.09])
-def test_landing_places_show_a_stretch_about_the_middle(scale):
-    study = changed(reading(trials=4), (X - X.mean()) * scale + X.mean())
-    flags = alignment(study, Aligning())[0].table("alignment")["flag"]
-    assert set(flags) == {None if scale == 1 else "gaze and boxes differ in scale"}
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("texts", [{"page": PAGE}, SENTENCES])
+@pytest.mark.parametrize(
+    ("scale", "flag"), [(0.85, OFF), (0.95, DOUBTFUL), (1, None), (1.05, None), (1.14, OFF)]
+)
+def test_a_stretch_about_the_middle_is_measured_and_flagged(scale, flag, texts, mirrored):
+    study = changed(varied(texts, trials=4), stretched(scale))
+    if mirrored:
+        words = study.words.with_columns(left=2000 - pl.col("right"), right=2000 - pl.col("left"))
+        study = changed(study.replace(words=words), (2000 - X).alias("x"))
+    trials = judged(study)
+    assert set(trials["flag"]) == {flag}
+    np.testing.assert_allclose(trials["x_scale"], scale, atol=0.03)
+
+
+def test_the_advice_mends_a_stretch_about_the_middle():
+    study = changed(varied(SENTENCES, trials=4), stretched(0.88))
+    with pytest.warns(ReadgazeWarning, match="badly calibrated") as caught:
+        align(study)
+    advice = re.findall(r"--gaze-(\w+) (-?[\d.]+) (-?\d+(?:\.\d+)?)", str(caught[0].message))
+    mended = align(study, **{f"gaze_{name}": (float(x), float(y)) for name, x, y in advice})
+    assert share_right(mended) > 0.9
+
+
+def test_sentences_after_a_bad_calibration_are_flagged_and_those_before_it_are_not():
+    study = varied(SENTENCES, trials=8)
+    study = changed(study, pl.when(pl.col("trial") > 48).then(stretched(0.86)).otherwise(X))
+    flags = judged(study)["flag"]
+    assert (flags[:48].count(), flags[48:].count()) == (0, len(flags) - 48)
+
+
+def test_a_look_at_a_target_beside_each_sentence_is_no_other_scale():
+    study = varied(SENTENCES, trials=6)
+    last = study.fixations.unique("trial", keep="last", maintain_order=True)
+    target = last.with_columns(x=study.words["right"].max() + 60.0)
+    study = study.replace(fixations=pl.concat([study.fixations, target]))
+    assert judged(study)["flag"].count() == 0
+
+
+def test_gaze_that_never_reaches_the_right_half_gets_no_measures_though_it_fits_the_left():
+    study = reading(trials=4)
+    assert set(judged(study.replace(fixations=study.fixations.filter(X < 600)))["flag"]) == {OFF}
+
+
+def test_simulated_readers_of_one_short_text_keep_their_measures():
+    study = readgaze.simulate(". ".join(PAGE.split(". ")[:3]), readers=100, seed=5)
+    flags = judged(study)["flag"]
+    assert (flags == OFF).sum() == 0
+    assert (flags == DOUBTFUL).sum() <= 4
+
+
+def test_a_readers_scale_does_not_depend_on_the_others():
+    study = readgaze.simulate({"a": PAGE, "b": SENTENCE}, readers=6, seed=2)
+    study = changed(study, pl.when(reader="r02").then(X * 1e6).otherwise(X))
+    whole = judged(study)
+    for reader in ("r01", "r05"):
+        alone = judged(study.filter(pl.col("reader") == reader))
+        assert alone.equals(whole.filter(reader=reader))
+
+
+def test_quantiles_of_groups_agree_with_numpy():
+    random, shares = np.random.default_rng(0), (0, 0.35, 0.5, 1)
+    group, values = random.choice([0, 1, 3], 60), random.standard_cauchy(60) ** 5
+    found = quantiles(group, values, 5, *shares)
+    assert np.isnan(found[:, [2, 4]]).all()
+    for number in (0, 1, 3):
+        np.testing.assert_allclose(found[:, number], np.quantile(values[group == number], shares))
 
 
 def test_stopping_early_is_no_other_scale():
@@ -164,11 +252,11 @@ def test_a_look_at_the_last_line_makes_no_skips_whether_it_is_kept_or_not(strays
 
 def test_a_reader_of_sentences_who_is_little_off_is_measured_but_a_study_is_refused():
     study = reading(SENTENCE, readers=5, trials=20)
-    result = readgaze.analyze(changed(study, pl.when(reader="1").then(X * 0.925).otherwise(X)))
+    result = readgaze.analyze(changed(study, pl.when(reader="1").then(X * 0.955).otherwise(X)))
     assert set(result.trial_summary.filter(reader="1")["flag"]) == {"doubtful scale"}
     assert result.measures["skipped"].null_count() == 0
     with pytest.raises(InputError, match="not on the same scale"):
-        align(changed(study, X * 0.925))
+        align(changed(study, X * 0.955))
 
 
 def test_a_reader_whose_lines_can_be_followed_gets_them_alone_as_in_the_study():
@@ -184,12 +272,12 @@ def test_a_reader_whose_lines_can_be_followed_gets_them_alone_as_in_the_study():
     assert alone.measures["skipped"].count() == 0
 
 
-@pytest.mark.parametrize(("method", "flag"), [("drift", None), ("nearest", "doubtful scale")])
-def test_a_reader_who_passes_over_the_ends_of_lines_is_measured(method, flag):
+@pytest.mark.parametrize("method", ["drift", "nearest"])
+def test_a_reader_who_passes_over_the_ends_of_lines_is_measured(method):
     study = reading(readers=2, trials=4)
     skims = (pl.col("reader") == "0") & (X.quantile(0.85) < X)
     aligned = align(study.replace(fixations=study.fixations.filter(~skims)), method=method)
-    assert set(aligned.table("alignment").filter(reader="0")["flag"]) == {flag}
+    assert set(aligned.table("alignment").filter(reader="0")["flag"]) == {None}
     assert share_right(aligned) == 1
 
 
@@ -204,7 +292,7 @@ def test_a_slight_squeeze_cannot_lose_a_line_of_the_few_that_were_read():
 def test_a_sound_trial_of_a_reader_on_another_scale_keeps_its_measures():
     study = changed(reading(trials=4), pl.when(pl.col("trial") > 1).then(X * 0.7).otherwise(X))
     flags = alignment(study, Aligning())[0].table("alignment")["flag"]
-    assert flags.to_list() == ["doubtful scale", *["gaze and boxes differ in scale"] * 3]
+    assert flags.to_list() == [None, OFF, OFF, OFF]
 
 
 def test_noise_like_a_webcams_shows_no_scale():
@@ -216,7 +304,7 @@ def test_noise_like_a_webcams_shows_no_scale():
 
 
 def test_review_judges_a_trials_scale_by_all_of_the_readers():
-    study = changed(reading(trials=4), (X - X.mean()) * 1.09 + X.mean())
+    study = changed(reading(trials=4), stretched(1.14))
     study = study.replace(fixations=study.fixations.filter((pl.col("trial") > 1) | (X < 400)))
     whole = alignment(study, Aligning())[0].table("alignment").filter(trial=1)
     one = PreparedReader(study, Aligning()).aligned(whole["reader", "trial", "text"].row(0), None)

@@ -33,7 +33,7 @@ from readgaze.gaze.alignment.gaze import (
 from readgaze.gaze.alignment.layout import Layouts, layouts_of
 from readgaze.gaze.alignment.model import DriftModel, default_model
 from readgaze.gaze.alignment.onset import exclude_unshown, with_word_at_onset
-from readgaze.gaze.alignment.stretch import checked_by_landing
+from readgaze.gaze.alignment.stretch import with_x_verdicts
 from readgaze.gaze.options import Aligning, Method
 from readgaze.io.corrections import APPLIED, MOVED, pins_of, rejections
 from readgaze.kernels import drift_records as records
@@ -113,7 +113,8 @@ def uncorrected(
     gaze = gaze.join(sound, on="trial_id", how="semi", maintain_order="left")
     if options.align != "nearest" and not gaze.is_empty():
         fit = fit_drift(gaze, layouts, model or default_model(), draws, seed, options.keep_x)
-    trials = checked_by_landing(trials, fit)
+    lines = fit.line_rows(fit.posteriors["lines"][:, 0]) if fit else None
+    trials = with_x_verdicts(trials, gaze, layouts, lines)
     return Uncorrected(study, options, layouts, fixations, counts, trials, gaze, fit)
 
 

@@ -106,7 +106,8 @@ def _advice(study: Study, trials: pl.DataFrame) -> str:
     options, layouts = chosen(Aligning, study.remembered), layouts_of(study.table("words"))
     sample = study.of_trials(trials.select(TRIAL_KEYS).gather_every(len(trials) // 500 + 1))
     fixations = freed(sample.table("fixations"), pl.lit(True))
-    scale, offset = remedy(extents(placed_gaze(rescaled(fixations, options), layouts), layouts))
+    gaze = placed_gaze(rescaled(fixations, options), layouts)
+    scale, offset = remedy(extents(gaze, layouts), trials["x_scale"].drop_nulls().to_numpy())
     offset = [a * b + c for a, b, c in zip(options.gaze_offset, scale, offset, strict=True)]
     scale = [a * b for a, b in zip(options.gaze_scale, scale, strict=True)]
     if scale[1] < 0:
