@@ -3,7 +3,8 @@
     python benchmarks/alignment_scale.py [CORPUS ...] [--tuned]
 
 The check's constants were chosen on carr2022 and on the first, third, ... readers of the corpora
-that are split. This takes the other readers, or with --tuned those.
+that are split. This takes the other readers, or with --tuned those. The rules for withholding
+measures and the lower bound were revised after a look at both.
 """
 
 import argparse

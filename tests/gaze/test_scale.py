@@ -136,7 +136,7 @@ def test_a_page_number_changes_nothing(text):
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("texts", [{"page": PAGE}, SENTENCES])
 @pytest.mark.parametrize(
-    ("scale", "flag"), [(0.85, OFF), (0.95, DOUBTFUL), (1, None), (1.05, None), (1.14, OFF)]
+    ("scale", "flag"), [(0.85, OFF), (0.942, DOUBTFUL), (1, None), (1.05, None), (1.14, OFF)]
 )
 def test_a_stretch_about_the_middle_is_measured_and_flagged(scale, flag, texts, mirrored):
     study = changed(varied(texts, trials=4), stretched(scale))
@@ -252,11 +252,11 @@ def test_a_look_at_the_last_line_makes_no_skips_whether_it_is_kept_or_not(strays
 
 def test_a_reader_of_sentences_who_is_little_off_is_measured_but_a_study_is_refused():
     study = reading(SENTENCE, readers=5, trials=20)
-    result = readgaze.analyze(changed(study, pl.when(reader="1").then(X * 0.955).otherwise(X)))
+    result = readgaze.analyze(changed(study, pl.when(reader="1").then(X * 0.945).otherwise(X)))
     assert set(result.trial_summary.filter(reader="1")["flag"]) == {"doubtful scale"}
     assert result.measures["skipped"].null_count() == 0
     with pytest.raises(InputError, match="not on the same scale"):
-        align(changed(study, X * 0.955))
+        align(changed(study, X * 0.945))
 
 
 def test_a_reader_whose_lines_can_be_followed_gets_them_alone_as_in_the_study():

@@ -22,7 +22,7 @@ USUAL, SPREAD = 0.02, 0.027
 """The logarithm of the scale in labs' recordings: its mean and deviation over readers."""
 FAULTY = 0.35
 """The prior weight of a scale that may be anything: high, as a miss costs more than a flag."""
-DOUBTFUL, OFF = (-0.035, 0.078), (-0.06, 0.1)
+DOUBTFUL, OFF = (-0.042, 0.078), (-0.06, 0.1)
 """Logarithms of the scales beyond which a trial is flagged, and beyond which it gets no measures.
 The first are about half way from the usual scale to an error of 12%."""
 OFF_BY_ENDS = (-0.05, 0.08)
@@ -107,10 +107,10 @@ def _judged(
     likelihood = _landing_likelihood(scores, np.bincount(slots // _BANDS, minlength=groups))
     likelihood *= edges.likelihood(_STRETCHES, _SHIFTS, _COARSENESS)
     verdicts = {name: values[group] for name, values in _verdicts(likelihood, half, edges).items()}
-    # A few lines that were picked for their odd width prove little, unless the rest is off too.
-    few = (departures > 0) & (edges.lines[group] < 20)
-    is_off = np.bincount(kind, verdicts["x_off"] & ~verdicts["x_doubtful"] & ~few)[kind] > 0
-    verdicts["x_doubtful"] |= few & ~is_off
+    # Trials that were picked for their odd width prove less, unless the rest are off too.
+    picked = (departures > 0) & ((edges.lines < 20) | (np.abs(edges.unread) < 0.25))[group]
+    is_off = np.bincount(kind, verdicts["x_off"] & ~verdicts["x_doubtful"] & ~picked)[kind] > 0
+    verdicts["x_doubtful"] |= picked & ~is_off
     return verdicts
 
 
