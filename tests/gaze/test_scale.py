@@ -292,7 +292,7 @@ def test_a_slight_squeeze_cannot_lose_a_line_of_the_few_that_were_read():
 def test_a_sound_trial_of_a_reader_on_another_scale_keeps_its_measures():
     study = changed(reading(trials=4), pl.when(pl.col("trial") > 1).then(X * 0.7).otherwise(X))
     flags = alignment(study, Aligning())[0].table("alignment")["flag"]
-    assert flags.to_list() == [None, OFF, OFF, OFF]
+    assert flags.to_list() == [DOUBTFUL, OFF, OFF, OFF]
 
 
 def test_noise_like_a_webcams_shows_no_scale():

@@ -107,11 +107,14 @@ def _judged(
     likelihood = _landing_likelihood(scores, np.bincount(slots // _BANDS, minlength=groups))
     likelihood *= edges.likelihood(_STRETCHES, _SHIFTS, _COARSENESS)
     verdicts = {name: values[group] for name, values in _verdicts(likelihood, half, edges).items()}
-    # Trials that were picked for their odd width prove less, unless the rest are off too.
+    # A sentence or two may just have been read in part.
+    off = verdicts["x_off"] & ((edges.lines >= 3) & (np.bincount(of_fixation) >= 25))[group]
+    certain = off & ~verdicts["x_doubtful"]
+    # Trials that were picked for their odd width prove less, and share the suspicion of the rest.
     picked = (departures > 0) & ((edges.lines < 20) | (np.abs(edges.unread) < 0.25))[group]
-    is_off = np.bincount(kind, verdicts["x_off"] & ~verdicts["x_doubtful"] & ~picked)[kind] > 0
-    verdicts["x_doubtful"] |= picked & ~is_off
-    return verdicts
+    rest_off = np.bincount(kind, certain & ~picked)[kind] > 0
+    certain &= ~picked | rest_off
+    return verdicts | {"x_off": off | picked & rest_off, "x_doubtful": ~certain}
 
 
 def _landing_scores(contexts: Ints, places: np.ndarray, slots: Ints, groups: int) -> np.ndarray:
@@ -177,6 +180,6 @@ def _verdicts(likelihood: np.ndarray, half: Floats, edges: Edges) -> dict[str, n
     return {
         "x_scale": np.where(edges.lines >= 5, np.exp(median).round(3), np.nan),
         "x_shift": np.where(other_scale, np.nan, (posterior.sum(1) * _SHIFTS).sum(1)),
-        "x_off": (other_scale | far) & (edges.lines > 0),
+        "x_off": other_scale | far,
         "x_doubtful": ~((narrow | wide) & (chance > CERTAIN) | far | short),
     }
