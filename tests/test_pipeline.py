@@ -385,6 +385,7 @@ def test_a_table_on_disk_keeps_its_rows_under_any_filter(monkeypatch):
     )
     table = disk.DiskTable.of(frame)
     assert_frame_equal(pl.concat(disk.in_chunks(table)), frame)
+    assert_frame_equal(disk.only(table, "absent").read(), frame.drop("row"))
     for trial in range(4):
         keys = pl.DataFrame({"trial": [trial]})
         assert_frame_equal(disk.rows_among(table, keys).read(), frame.filter(trial=trial))

@@ -115,3 +115,11 @@ def test_a_fixation_marked_as_not_excluded_is_not(flags):
 def test_the_quality_of_a_trial_is_a_number():
     with pytest.raises(InputError, match="data_loss, data row 1: found '12%'"):
         Study(trials=pl.DataFrame(TRIAL | {"data_loss": "12%"}))
+
+
+def test_a_table_that_was_edited_in_place_is_checked_when_it_is_put_back():
+    study = Study(words=WORDS)
+    words = study.words
+    words[0, "word_index"] = 0
+    with pytest.raises(InputError, match="counts from 1"):
+        study.replace(words=words)

@@ -237,17 +237,12 @@ class Study:
 
     def with_tables(self, **tables: Any) -> "Study":
         """As `replace`, for steps and models, whose changes outdate nothing."""
-        return self.with_made(
-            **{
-                name: checked(table, name)
-                if name in SCHEMAS
-                and type(table) is not DiskTable
-                and table is not None
-                and table is not self.held.get(name)
-                else table
-                for name, table in tables.items()
-            }
-        )
+        frames = {
+            name: checked(table, name)
+            for name, table in tables.items()
+            if name in SCHEMAS and table is not None and type(table) is not DiskTable
+        }
+        return self.with_made(**tables | frames)
 
     def with_made(self, **tables: Table | None) -> "Study":
         """As `with_tables`, unchecked: for what a step made of checked tables, with no NaN."""

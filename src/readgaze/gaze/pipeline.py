@@ -40,7 +40,7 @@ def run(
         study.require("words", needed_for="word measures")
         check_trial_texts(study)
     if aligning or cleaning or measure:
-        study = study.with_tables(words=with_lines(study.table("words", needed_for="alignment")))
+        study = study.with_made(words=with_lines(study.table("words", needed_for="alignment")))
 
     if "fixations" not in study.held and "samples" not in study.held:
         if "measures" not in study.held or detect:

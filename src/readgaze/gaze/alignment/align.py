@@ -92,7 +92,7 @@ def uncorrected(
     study: Study, options: Aligning, draws: int = 0, seed: int = 0, model: DriftModel | None = None
 ) -> Uncorrected:
     words, recorded = with_lines(study.table("words")), study.table("fixations")
-    study = study.with_tables(words=words)
+    study = study.with_made(words=words)
     layouts = layouts_of(words) if has_boxes(words) and "x" in recorded.columns else None
     keeps = _keeps_its_word(recorded, layouts, options.align)
     fixations = exclude_unshown(_prepared(rescaled(recorded, options), words, keeps), study.trials)
