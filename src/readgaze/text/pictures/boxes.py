@@ -82,7 +82,9 @@ def _candidates(words: list[str], mirrored: bool) -> tuple[list[ShownWord], Word
                 )
                 ends.append((first == 0, stop == count))
             done += count
-    return shown, WordParts(*np.array([each[:2] for each in shown]).T, *np.array(ends).T)
+    return shown, WordParts(
+        *np.array([each[:2] for each in shown]).T.copy(), *np.array(ends).T.copy()
+    )
 
 
 def _attempt(

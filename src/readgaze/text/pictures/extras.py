@@ -55,7 +55,7 @@ def _breaks(lines: list[InkLine]) -> list[int]:
 
 def _without_targets(line: InkLine) -> InkLine | None:
     """Without a dot or a cross before the line's words or after them."""
-    starts, ends = line.pieces()
+    starts, ends = line.pieces
     if len(starts) == 1:
         return None if _is_target(line) else line
     free = starts[1:] - ends[:-1] > 0.3 * line.height
@@ -66,7 +66,7 @@ def _without_targets(line: InkLine) -> InkLine | None:
 
 def _without_numbers(line: InkLine) -> InkLine:
     """Without something short at either end that is much further off than the words are apart."""
-    starts, ends = line.pieces()
+    starts, ends = line.pieces
     gaps = starts[1:] - ends[:-1]
     wide = 2 * np.percentile(gaps, 90, method="lower") if len(gaps) else 0
     apart = np.flatnonzero(gaps > max(1.5 * line.height, wide))

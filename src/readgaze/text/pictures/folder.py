@@ -9,6 +9,7 @@ import polars as pl
 
 from readgaze.core.errors import InputError, warn
 from readgaze.core.results import Result
+from readgaze.core.workers import parallel_stream
 from readgaze.io.output import check_output_file, output_file
 from readgaze.io.write import table_suffix, write_table
 from readgaze.text.layout import cells, layout_lines
@@ -41,14 +42,20 @@ def folder_boxes(
     if not texts:
         raise InputError(f"No picture in {folder} has a .txt file of the same name, with its text.")
 
-    boxed, faults = [], []
-    for key, file in texts.items():
+    def attempt(key: str) -> BoxedText | str:
         try:
-            boxed.append(_boxed(file, pictures.get(key), encoding, layout, setting))
+            return _boxed(texts[key], pictures.get(key), encoding, layout, setting)
         except InputError as error:
-            faults.append(str(error))
-            if len(faults) == _MOST_FAULTS:
-                break
+            return str(error)
+
+    boxed, faults = [], []
+    for found in parallel_stream(attempt, texts, "Screens", threads=True):
+        if isinstance(found, str):
+            faults.append(found)
+        else:
+            boxed.append(found)
+        if len(faults) == _MOST_FAULTS:
+            break
     if faults:
         raise InputError("\n".join(faults))
     if extras := [text.name for text in boxed if text.left_out]:

@@ -1,6 +1,7 @@
 """The ink of a picture, as lines of marks. A mark is a connected patch: a letter, more or less."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ class InkLine:
     def middle(self) -> float:
         return float(self.y.mean()) + 0.5
 
+    @cached_property
     def pieces(self) -> tuple[Floats, Floats]:
         """Where each run of marks that stand over one another starts and ends."""
         marks = np.unique(self.mark, return_inverse=True)[1]
@@ -66,7 +68,9 @@ def open_picture(path: Path) -> Image.Image:
     if not picture.has_transparency_data:
         return picture.convert("RGB")
     picture = picture.convert("RGBA")
-    opacity = np.asarray(picture.getchannel("A")) + 1e-9
+    if (alpha := picture.getchannel("A")).getextrema()[0] == 255:
+        return picture.convert("RGB")
+    opacity = np.asarray(alpha) + 1e-9
     light = np.average(np.asarray(picture.convert("L")), weights=opacity) > 127
     behind = Image.new("RGBA", picture.size, "black" if light else "white")
     return Image.alpha_composite(behind, picture).convert("RGB")

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from readgaze.core.arrays import Floats
+from readgaze.kernels.word_ink import SUREST_GAP, UNMATCHED, fill_line_table
 from readgaze.text.pictures.ink import InkLine
 from readgaze.text.pictures.widths import Widths
 
-_UNMATCHED, _OTHER_SIZE, _BROKEN, _SUREST_GAP = 14.0, 3.0, 3.0, 6.0
-_MOST_PIECES = 60
+_OTHER_SIZE = 3.0
 _SIZE_STEPS = np.array([0.8, 0.93, 1.08, 1.25, 1.45])
 NO_WORD = -1
 
@@ -31,8 +31,7 @@ class WordInk(NamedTuple):
     widest_gap: float
 
 
-@dataclass(frozen=True)
-class WordParts:
+class WordParts(NamedTuple):
     """What a run of pieces may be: a word, or its part before or after a hyphen at a line's end."""
 
     first: np.ndarray
@@ -54,7 +53,7 @@ def first_guess(lines: list[InkLine], widths: Floats) -> tuple[list[list[float]]
 
     It takes the widest gaps to be the spaces, since we know how many there are.
     """
-    pieces = [line.pieces() for line in lines]
+    pieces = [line.pieces for line in lines]
     heights = np.array([line.height for line in lines])
     counts = np.array([len(starts) for starts, _ in pieces])
     sizes = heights / np.quantile(heights, 0.5, weights=counts, method="inverted_cdf")
@@ -79,7 +78,7 @@ def first_guess(lines: list[InkLine], widths: Floats) -> tuple[list[list[float]]
 def match_words(
     lines: list[InkLine], parts: WordParts, widths: Widths, ems: list[list[float]], space: float
 ) -> InkMatch:
-    best = _UNMATCHED * np.arange(parts.last.max() + 2)
+    best = UNMATCHED * np.arange(parts.last.max() + 2)
     tables = []
     for line, sizes in zip(lines, ems, strict=True):
         tried = [_LineTable(line, parts, widths, em, space, best) for em in sizes]
@@ -109,39 +108,18 @@ class _LineTable:
         space: float,
         cost: Floats,
     ) -> None:
-        self.em, (self.starts, self.ends) = em, line.pieces()
+        self.em, (self.starts, self.ends) = em, line.pieces
         self.gaps = self.starts[1:] - self.ends[:-1]
-        odds = np.clip(8 * (self.gaps / (space * em) - 1), -_SUREST_GAP, _SUREST_GAP)
-        cut, joined = np.r_[np.logaddexp(0, -odds), 0], np.r_[0, np.logaddexp(0, odds).cumsum()]
-        count, states = len(self.starts), np.arange(len(cost))
-        self.cost = np.vstack([cost, np.empty((count, len(cost)))])
-        self.from_piece, self.from_part = np.zeros((2, *self.cost.shape), int)
+        odds = np.clip(8 * (self.gaps / (space * em) - 1), -SUREST_GAP, SUREST_GAP)
+        cut = np.append(np.logaddexp(0, -odds), 0)
+        joined = np.append(0, np.logaddexp(0, odds).cumsum())
+        self.cost = np.empty((len(self.starts) + 1, len(cost)))
+        self.cost[0] = cost
+        self.from_piece, self.from_part = np.zeros((2, *self.cost.shape), np.int64)
         spread = 0.1 + 1 / em + (0.02 if widths.monospace else 0.06) * widths.ink
-        for stop in range(1, count + 1):
-            begin = np.arange(max(stop - _MOST_PIECES, 0), stop)
-            gaps = joined[stop - 1] - joined[begin] + cut[stop - 1]
-            begin, gaps = (v[gaps <= gaps.min() + 3 * _SUREST_GAP] for v in (begin, gaps))
-            before = self.cost[begin] + gaps[:, None]
-            found = (self.ends[stop - 1] - self.starts[begin]) / em
-            total = before[:, parts.first] + 3 * np.log1p(
-                ((found[:, None] - widths.ink) / spread) ** 2 / 5
-            )
-            total[np.ix_(begin > 0, ~parts.opens_word)] = np.inf
-            total[:, ~parts.closes_word] += _BROKEN if stop == count else np.inf
-
-            row = before.min(axis=0) + _UNMATCHED
-            piece, part = begin[before.argmin(axis=0)], states.copy()
-            least = total.min(axis=0)
-            better = np.argsort(-least)
-            better = better[least[better] < row[parts.last[better] + 1]]
-            reached = parts.last[better] + 1
-            row[reached], part[reached] = least[better], parts.first[better]
-            piece[reached] = begin[total.argmin(axis=0)[better]]
-
-            self.cost[stop] = np.minimum.accumulate(row - _UNMATCHED * states) + _UNMATCHED * states
-            inkless = self.cost[stop] < row - 1e-6
-            self.from_piece[stop] = np.where(inkless, stop, piece)
-            self.from_part[stop] = np.where(inkless, states - 1, part)
+        pieces = self.starts, self.ends, float(em), cut, joined
+        tables = self.cost, self.from_piece, self.from_part
+        fill_line_table(*pieces, parts[:], widths.ink, spread, *tables)
 
     def trace(self, line: int, done: int, spans: list[WordInk]) -> int:
         """Add the line's spans, last first, and return how many parts precede them."""

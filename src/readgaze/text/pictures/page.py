@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 import polars as pl
 
+from readgaze.core.workers import parallel_stream
 from readgaze.text.pictures.ink import open_picture
 
 
@@ -26,7 +27,7 @@ class BoxedText:
 def boxes_page(texts: Sequence[BoxedText], summary: str) -> str:
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True).from_string(source)
-    return template.render(summary=summary, texts=map(_drawing, texts))
+    return template.render(summary=summary, texts=parallel_stream(_drawing, texts, threads=True))
 
 
 def _drawing(text: BoxedText) -> dict[str, Any]:
