@@ -93,16 +93,21 @@ def find_ink(picture: Image.Image) -> np.ndarray:
 def _ink_on(picture: Image.Image, ground: np.ndarray) -> np.ndarray:
     differences = np.abs(np.arange(256) - ground[:, None]).ravel().tolist()
     contrast = np.asarray(picture.point(differences).convert("L"))
-    edges = np.abs(np.diff(contrast.astype(np.int16), axis=1)) > _FAINTEST
+    brighter = np.maximum(contrast[:, 1:], contrast[:, :-1])
+    edges = brighter - np.minimum(contrast[:, 1:], contrast[:, :-1]) > _FAINTEST
+    ink = np.zeros(contrast.shape, bool)
     if not edges.any():
-        return np.zeros(contrast.shape, bool)
-    full = np.percentile(np.maximum(contrast[:, 1:][edges], contrast[:, :-1][edges]), 90)
-    faint = contrast > _HAIRLINE_FROM * full
-    labels, _ = ndimage.label(faint, _TOUCHING)
-    inked = np.bincount(labels[contrast > _INK_FROM * full], minlength=labels.max() + 1) > 0
+        return ink
+    full = np.percentile(brighter[edges], 90)
+    # Whole numbers, lest the picture be turned into floats.
+    faint = contrast > int(_HAIRLINE_FROM * full)
+    labels, count = ndimage.label(faint, _TOUCHING)
+    marks, inked = labels[faint].astype(np.intp), np.zeros(count + 1, bool)
+    inked[marks[contrast[faint] > int(_INK_FROM * full)]] = True
     # A panel that is the only mark would pass for a letter of the usual size.
-    inked &= np.bincount(labels.ravel()) < max(_LARGEST_MARK, _LEAST_GROUND / 2 * labels.size)
-    ink = inked[labels]
+    sizes = np.bincount(marks, minlength=count + 1)
+    inked &= sizes < max(_LARGEST_MARK, _LEAST_GROUND / 2 * labels.size)
+    ink[faint] = inked[marks]
     if not ink.any():
         return ink
     spans = ndimage.find_objects(labels)

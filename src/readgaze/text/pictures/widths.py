@@ -2,14 +2,14 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 
 from readgaze.core.arrays import Floats
-from readgaze.io.fonts import Font
+from readgaze.io.fonts import Font, Glyph
 from readgaze.text.layout import cells
 
 MONOSPACE = "DejaVuSansMono"
@@ -50,13 +50,18 @@ def _stand_in(name: str) -> Font:
     return Font(Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf"), 1)
 
 
+@lru_cache(maxsize=1 << 14)
+def _glyphs(word: str, name: str) -> list[Glyph]:
+    return _stand_in(name).glyphs(word)
+
+
 def expected_widths(words: list[str], name: str, mirrored: bool) -> Widths:
     font, monospace = _stand_in(name), name == MONOSPACE
     character = font.width("n")
     rows, counts = [], []
     spreads: dict[int | str, float] = {}
     for word in words:
-        glyphs = font.glyphs(word)
+        glyphs = _glyphs(word, name)
         letters: list[int | str] = [glyph.number for glyph in glyphs]
         if all(letters):
             width = sum(glyph.advance for glyph in glyphs)
