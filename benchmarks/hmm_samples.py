@@ -58,7 +58,7 @@ def with_error(samples, jitter, wander, memory, random):
 
 def noisy_samples():
     """As `real_samples`, with the errors of a poor tracker added to the samples."""
-    rows, random = [], np.random.default_rng(0)
+    rows, random = [], np.random.default_rng(1)
     for name, settings in RECORDINGS.items():
         study = readgaze.convert(DATA / "vendor" / name, **settings)
         visits, dwell, skips = totals(study, "words")

@@ -3,8 +3,10 @@ import polars as pl
 import pytest
 
 import readgaze
+from readgaze.core.boxes import CHARACTER_WIDTH
 from readgaze.gaze.events.streams import reading_samples
 from readgaze.models.hmm.demo import TEXTS
+from readgaze.models.hmm.observations import observe
 from readgaze.text.layout import Layout, layout_text
 
 WORDS = pl.concat(layout_text(text, Layout(), name) for name, text in TEXTS.items())
@@ -80,3 +82,9 @@ def test_real_samples_give_what_their_fixations_do(shared_data, name, slower, se
         for column in ("visits", "dwell_time"):
             assert found[column].mean() == pytest.approx(expected[column].mean(), rel=0.08)
         assert found["p_skipped"].mean() == pytest.approx(expected["p_skipped"].mean(), abs=0.03)
+
+    # With a character of jitter, the gaze is still known for that of eyes, and has looks.
+    samples, width = thinned.samples, study.words.select(CHARACTER_WIDTH).item()
+    for x, y in np.random.default_rng(0).normal(0, width, (8, 2, len(samples))):
+        noisy = thinned.replace(samples=samples.with_columns(pl.col("x") + x, pl.col("y") + y))
+        assert len(observe(noisy, "samples").points) < len(samples) / 10

@@ -27,6 +27,8 @@ _SACCADE, _LEG = 2.7, 1.2
 _LEAST_SHARE_OF_SACCADE, _MOST_TIME = 0.15, 0.42
 # The least share of saccades that a fast or slow tracker sees in flight, and a margin for chance.
 _SEEN_IF_FAST, _SEEN_IF_SLOW, _BY_CHANCE = 0.7, 0.5, 0.55
+# A chain's short visits pass for flight in fewer jumps than this plus the share of time in jumps.
+_CHAIN_IF_SLOW = 0.25
 # A look stays within one character of its mean, or this many up and down, for this many ms.
 _LOOK_HEIGHT, _SHORTEST_LOOK = 2.0, 40.0
 # A saccade's least speed in characters a millisecond, and the ms over which it is measured.
@@ -256,7 +258,10 @@ def steps_of(trials: Sequence[SampledTrial], looks: bool) -> list[tuple[Floats, 
     # Eyes take time over nearly every jump. Where most jumps take none, or come faster than eyes
     # move, and the error is new in each sample, they were drawn from a chain, and what lies
     # midway is a short visit.
-    most = (_SEEN_IF_FAST if trials[0].lag > 2 else _SEEN_IF_SLOW) * large + _BY_CHANCE * large**0.5
+    share = _SEEN_IF_FAST if trials[0].lag > 2 else _SEEN_IF_SLOW
+    if trials[0].lag <= 2 and step < _SACCADES_MAY_BE_MISSED:
+        share = min(share, _CHAIN_IF_SLOW + jumping / max(samples, 1))
+    most = share * large + _BY_CHANCE * large**0.5
     saccades = step <= _SLOWEST_TO_SEE_SACCADES and bool(
         (jumping <= _MOST_TIME * samples and slow > most) or _error_persists(trials)
     )
