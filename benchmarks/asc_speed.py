@@ -5,7 +5,8 @@ a process of its own. Times leave out the imports; memory is the whole process's
 eyekit is absent because it fails on the samples of both recordings.
 
 With --against, it compares the CPU time of `convert` with that of another version instead, on such
-a file and on the preview experiment, whose files are nearly all messages.
+a file and on the preview experiment, whose files are nearly all messages: as a function, once its
+code is loaded, and as a whole command.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 from common import DATA, hardware, print_table
@@ -90,6 +92,26 @@ def convert_once(*paths: str) -> None:
         print(time.process_time() - started)
 
 
+def command_seconds(paths: list[Path], env: dict[str, str]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            sys.executable,
+            "-m",
+            "readgaze",
+            "convert",
+            *paths,
+            "--out",
+            Path(folder, "out"),
+        ]
+        before = os.times()
+        subprocess.run(command, env=env, capture_output=True, check=True)
+        return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def function_seconds(paths: list[Path], env: dict[str, str]) -> float:
+    return float(subprocess.check_output([sys.executable, __file__, "--convert", *paths], env=env))
+
+
 def compare_convert(other: Path, size: float) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -98,15 +120,15 @@ def compare_convert(other: Path, size: float) -> None:
             f"{size / 1e6:.0f} MB of samples": [large],
             "preview": sorted((DATA / "preview/experiment").glob("*.asc.gz")),
         }
-        for name, paths in inputs.items():
-            command = [sys.executable, __file__, "--convert", *map(str, paths)]
+        ways = {"function": function_seconds, "command": command_seconds}
+        for (name, paths), (way, seconds) in product(inputs.items(), ways.items()):
             theirs, ours = (
-                min(float(subprocess.check_output(command, env=os.environ | env)) for _ in range(2))
+                min(seconds(paths, os.environ | env) for _ in range(2))
                 for env in ({"PYTHONPATH": str(other)}, {})
             )
-            rows.append([name, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}×"])
+            rows.append([name, way, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}×"])
     print(f"{hardware()}\n")
-    print_table(["Input", "Other version, CPU seconds", "This one", "Faster"], rows)
+    print_table(["Input", "As a", "Other version, CPU seconds", "This one", "Faster"], rows)
 
 
 def main() -> None:

@@ -152,7 +152,10 @@ def row_finder(table: Table, names: list[str]) -> Callable[[pl.DataFrame], Table
         found = np.sort(heads.join(keys, on=names, how="semi")["index"].to_numpy())
         if len(found) == heads.height:
             return table
-        kept = rows[_spanned(offsets[found], np.diff(offsets)[found])]
+        if len(found) and np.ptp(found) < len(found):
+            kept = rows[offsets[found[0]] : offsets[found[-1] + 1]]
+        else:
+            kept = rows[_spanned(offsets[found], np.diff(offsets)[found])]
         return table.with_runs(kept) if isinstance(table, DiskTable) else kept
 
     return among
@@ -180,7 +183,8 @@ def stacked(tables: Sequence[Table]) -> Table:
 
 
 def _empty(tables: Sequence[Table]) -> pl.DataFrame:
-    widest_first = sorted((table.schema for table in tables), key=len, reverse=True)
+    schemas = dict.fromkeys(tuple(table.schema.items()) for table in tables)
+    widest_first = sorted(schemas, key=len, reverse=True)
     return pl.concat([pl.DataFrame(schema=one) for one in widest_first], how="diagonal_relaxed")
 
 

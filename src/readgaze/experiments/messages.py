@@ -23,14 +23,14 @@ def named_messages(study: Study, **names: str) -> pl.DataFrame:
     A name is the message's first words, and `*` stands for any text.
     """
     patterns = {key: _pattern(name) for key, name in names.items()}
-    message = pl.col("message")
+    message, table = pl.col("message"), study.held["messages"]
     return pl.concat(
         chunk.filter(message.str.contains("|".join(patterns.values()))).select(
             *TRIAL_KEYS,
             time=pl.when(~message.str.contains(_VARIABLE)).then("time"),
             **{key: message.str.extract(one).str.strip_chars() for key, one in patterns.items()},
         )
-        for chunk in in_chunks(study.held["messages"])
+        for chunk in ([table] if isinstance(table, pl.DataFrame) else in_chunks(table))
     )
 
 

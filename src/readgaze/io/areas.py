@@ -66,6 +66,10 @@ class AreaWords:
         """Words x (word_index, left, top, right, bottom)."""
         return np.array([(word.id, *word[2:]) for word in self.words], float).reshape(-1, 5)
 
+    @cached_property
+    def labels(self) -> list[str]:
+        return [word.label for word in self.words]
+
     def table(self) -> pl.DataFrame:
         table = pl.DataFrame(self.words, schema=WORD_SCHEMA, orient="row")
         return table.with_columns(areas=pl.Series(self.names)) if any(self.names) else table

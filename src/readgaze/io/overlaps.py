@@ -54,11 +54,13 @@ def told_apart(parts: list[Part], warnings: list[str]) -> list[Part]:
         for name in names:
             listed = part.tables.get("trials", part.tables[name]) if part.numbered_here else None
             table = part.tables[name] if listed is None else listed
-            starts = group_offsets(table, TRIAL)[:-1]
-            for reader, trial in zip(*(table[key][starts].to_list() for key in TRIAL), strict=True):
+            starts = pl.Series(group_offsets(table, TRIAL)[:-1])
+            for reader, trial in zip(
+                *(table[key].gather(starts).to_list() for key in TRIAL), strict=True
+            ):
                 last_trial[name, reader] = max(trial, last_trial.get((name, reader), 0))
                 other = owners.setdefault((name, reader, trial), part.path)
-                if other != part.path:
+                if other is not part.path:
                     raise InputError(
                         f"{other} and {part.path} both have {name} of reader {reader}, trial "
                         f"{trial}. Give only one of them, or give the readers different labels."

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 
 from readgaze.core.arrays import Floats
 from readgaze.io.areas import TOGETHER_MS, Area
@@ -27,7 +28,9 @@ from readgaze.io.trackers.eyelink.layouts import SAME_DRAWING_MS, AreaSet, Scree
 CHOSEN_ONSET, CHOSEN_END = kinds.UNKNOWN + 1, kinds.UNKNOWN + 2
 _MARKS: tuple[int, ...] = (kinds.DRAW_LIST, kinds.SHOWN, kinds.TEXT, CHOSEN_ONSET)
 _NO_TEXT = (kinds.TARGET, kinds.QUESTION, kinds.BLANK)
+_NAMES = (kinds.TEXT_NAME, kinds.CHANGE, kinds.PICTURE, kinds.UNKNOWN)
 _LOGGED_AT_ONCE = 5
+_TIME = attrgetter("time")
 
 
 @dataclass(slots=True, eq=False)
@@ -115,27 +118,25 @@ class Timelines:
     def _of_trial(self, trial: Trial, idle: set[str]) -> Timeline:
         """`idle` has the names of messages that show nothing, whatever they are called."""
         timeline = Timeline()
-        cues = [cue for cue in trial.cues if cue.kind >= kinds.AREAS]
-        cues = [cue for cue in cues if cue.kind not in _NO_TEXT or name_of(cue.text) not in idle]
-        cues += [
-            cue._replace(time=cue.time + delay, kind=kind)
-            for cue in cues
-            if cue.kind == kinds.DRAW_LIST
-            for delay, kind in self.layouts.pictures(cue)
-            if delay or kind != cue.kind
-        ]
+        cues, of_areas, drawn = [], [], []
+        for cue in trial.cues:
+            if (kind := cue.kind) > kinds.AREA_FILE:
+                if kind not in _NO_TEXT or name_of(cue.text) not in idle:
+                    cues.append(cue)
+                for delay, shown in self.layouts.pictures(cue) if kind == kinds.DRAW_LIST else ():
+                    if delay or shown != kind:
+                        drawn.append(cue._replace(time=cue.time + delay, kind=shown))
+            elif kind >= kinds.AREAS:
+                of_areas.append(cue)
+        cues += drawn
         if self.onset or self.end:
             cues += _chosen(trial, self.onset, CHOSEN_ONSET) + _chosen(trial, self.end, CHOSEN_END)
         ending = CHOSEN_END if self.end else kinds.OFF
         timeline.ends = [cue for cue in cues if cue.kind == ending]
-        sets = self.layouts.sets([cue for cue in cues if cue.kind <= kinds.AREA_FILE])
+        sets = self.layouts.sets(of_areas)
         for span, of_span, areas in _by_span(trial.spans, cues, sets):
-            during = [
-                cue
-                for cue in of_span
-                if cue.kind == CHOSEN_ONSET
-                or (cue.kind > kinds.AREA_FILE and span.block.holds(cue.line, cue.time))
-            ]
+            holds = span.block.holds
+            during = [c for c in of_span if holds(c.line, c.time) or c.kind == CHOSEN_ONSET]
             if trial.variables:
                 during += _logging(trial, span)
             screens = self._marked(span, during, timeline)
@@ -166,7 +167,7 @@ class Timelines:
             marks = (*marks, kinds.PICTURE)
         screens: list[Screen] = []
         names = []
-        for cue in sorted(cues, key=lambda cue: cue.time):
+        for cue in sorted(cues, key=_TIME):
             if cue.kind in marks or cue.kind in _NO_TEXT:
                 if not screens or not _is_about(cue, screens[-1]):
                     screens.append(Screen(span, cue.time, cue))
@@ -177,7 +178,7 @@ class Timelines:
                     screen.kind, screen.name = cue.kind, name_of(cue.text)
                 elif not screen.chosen and screen.mark and _outranks(cue, screen.mark):
                     screen.start, screen.mark = cue.time, cue
-            elif cue.kind in (kinds.TEXT_NAME, kinds.CHANGE, kinds.PICTURE, kinds.UNKNOWN):
+            elif cue.kind in _NAMES:
                 names.append(cue)
         for cue in names:
             for screen in screens:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -243,7 +244,7 @@ def _messages(messages: Messages, rows: list[_Row], cut_at: float) -> pl.DataFra
             span, of_trial = row.page.spans[0], slice(*edges[at : at + 2])
             between = (earlier.page.spans[-1].block.end + span.block.start) / 2
             trials[of_trial] += times[of_trial] >= max(span.start, min(between, span.block.start))
-    texts = pl.Series("message", messages.texts).gather(messages.codes[:count])
+    texts = pl.Series("message", messages.texts, pl.String).gather(messages.codes[:count])
     return pl.DataFrame([pl.Series("trial", trials, pl.Int64), pl.Series("time", times), texts])
 
 
@@ -253,7 +254,9 @@ def _shown_words(words: dict[int, AreaWords]) -> pl.DataFrame:
     columns = {
         "trial": np.repeat(np.array(list(words), np.int64), counts),
         "word_index": numbers[0].astype(np.int64),
-        "word": [word.label for found in words.values() for word in found.words],
+        "word": pl.Series(
+            list(chain.from_iterable(found.labels for found in words.values())), dtype=pl.String
+        ),
     }
     columns |= zip(BOX_COLUMNS, numbers[1:], strict=True)
     columns[JOINABLE] = np.ones(sum(counts), bool)
