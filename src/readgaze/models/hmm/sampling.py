@@ -28,7 +28,7 @@ _LEAST_SHARE_OF_SACCADE, _MOST_TIME = 0.15, 0.42
 # The least share of saccades that a fast or slow tracker sees in flight, and a margin for chance.
 _SEEN_IF_FAST, _SEEN_IF_SLOW, _BY_CHANCE = 0.7, 0.5, 0.55
 # A chain's short visits pass for flight in fewer jumps than this plus the share of time in jumps.
-_CHAIN_IF_SLOW = 0.25
+_CHAIN_IF_SLOW, _SLOWEST_TO_TELL_CHAINS = 0.25, 35.0
 # A look stays within one character of its mean, or this many up and down, for this many ms.
 _LOOK_HEIGHT, _SHORTEST_LOOK = 2.0, 40.0
 # A saccade's least speed in characters a millisecond, and the ms over which it is measured.
@@ -259,7 +259,7 @@ def steps_of(trials: Sequence[SampledTrial], looks: bool) -> list[tuple[Floats, 
     # move, and the error is new in each sample, they were drawn from a chain, and what lies
     # midway is a short visit.
     share = _SEEN_IF_FAST if trials[0].lag > 2 else _SEEN_IF_SLOW
-    if trials[0].lag <= 2 and step < _SACCADES_MAY_BE_MISSED:
+    if trials[0].lag <= 2 and step <= _SLOWEST_TO_TELL_CHAINS:
         share = min(share, _CHAIN_IF_SLOW + jumping / max(samples, 1))
     most = share * large + _BY_CHANCE * large**0.5
     saccades = step <= _SLOWEST_TO_SEE_SACCADES and bool(
