@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import readgaze
 from readgaze import InputError
 from readgaze.io.tables import read_table
 from readgaze.io.write import TABLE_SUFFIXES, XLSX_MAX_ROWS, write_table
@@ -70,3 +71,16 @@ def test_running_out_of_space_is_an_os_error(tmp_path, suffix):
             write_table(frame, tmp_path / f"table{suffix}")
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_the_large_tables_of_results_come_back_as_they_were(tmp_path):
+    study = readgaze.simulate({"007": " ".join(WORDS) + " 1e3 is the end."}, readers=2, seed=1)
+    fixations = study.fixations.with_columns(
+        pl.col("reader").str.replace(r"^\D*", "0"), note=pl.lit("=A1"), code=pl.lit("01")
+    )
+    made = readgaze.analyze(readgaze.Study(words=study.words, fixations=fixations), out=tmp_path)
+    untouched = readgaze.read(tmp_path)
+    assert_frame_equal(untouched.fixations, made.fixations)
+    assert_frame_equal(untouched.measures, made.measures)
+    assert untouched.measures["word"].to_list()[: len(WORDS)] == WORDS
+    assert untouched.fixations.select("note", "code").row(0) == ("=A1", "01")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 import polars as pl
@@ -11,9 +12,11 @@ from readgaze.core.disk import PIECE_ROWS, DiskTable
 from readgaze.core.errors import InputError
 from readgaze.core.schema import SCHEMAS
 from readgaze.io.areas import SHAPE, read_ias
+from readgaze.io.cells import unescape_formulas
 from readgaze.io.columns import candidates, guess_table, with_combined
 from readgaze.io.delimited import find_header
 from readgaze.io.files import decode, read_head, stem
+from readgaze.io.output import digest, read_run
 from readgaze.io.parts import Job, Part
 from readgaze.io.region_files import has_sentences, is_region_file
 from readgaze.io.settings import boxes_of_screens
@@ -57,6 +60,8 @@ def _read_file(job: Job) -> Part | None:
         return reader(job)
     if job.table == "samples" and head.startswith(PARQUET) and (part := _many_samples(job)):
         return part
+    if job.stored and (written := _as_written(job)):
+        return sheet_part(written, job)
     binary = head.startswith((PARQUET, XLSX, XLS))
     try:
         text = "" if binary else decode(head, job.path, job.settings.encoding)
@@ -78,6 +83,20 @@ def _read_file(job: Job) -> Part | None:
     if sheet is None or not binary:
         sheet = load_sheet(job.path, job.settings.encoding)
     return sheet_part(sheet, job)
+
+
+def _as_written(job: Job) -> Sheet | None:
+    """A large table that is as readgaze wrote it needs no guessing, so it is never held as text."""
+    if job.path.name not in ("fixations.csv", "measures.csv") or job.settings.columns:
+        return None
+    digests = (read_run(job.path.parent) or {}).get("digests", {})
+    if digests.get(job.path.name) != digest(job.path):
+        return None
+    file = partial(pl.scan_csv, job.path.absolute(), infer_schema=False, glob=False)
+    names, types = file().collect_schema(), SCHEMAS[job.path.stem].types
+    cells = file(schema_overrides={name: types[name] for name in names if name in types}).collect()
+    lines = pl.int_range(2, cells.height + 2, eager=True)
+    return Sheet(job.path, unescape_formulas(cells), lines, separator=",")
 
 
 def _is_data(sheet: Sheet, job: Job) -> bool:
