@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from readgaze.core.arrays import Floats, Ints, sum_by
+from readgaze.core.arrays import Floats, Ints, Mask, sum_by
 from readgaze.core.workers import parallel_map
 from readgaze.kernels.moves import add_softmax_derivatives
 from readgaze.models.hmm.family import FamilyDesign
@@ -17,6 +17,8 @@ from readgaze.models.hmm.family import FamilyDesign
 _MOST_STEPS, _GROUP_STEPS, _MOST_HALVINGS = 100, 6, 30
 _SETTLED = 0.01
 """A step this small, in standard errors, ends the search."""
+_FINISHED = 1e-4
+"""A unit whose step is this small stays where it is, while the others go on."""
 _LONGEST_STEP, _WIDEST_DEVIATION = 2.0, 1.5
 _ROWS_PER_THREAD = 20_000
 # With few readers the data say little about their variance, and an estimate of 0 would give
@@ -36,6 +38,14 @@ class MoveCounts:
     """[row, move]"""
     durations: Floats
     """[row, 3]: the number of fixations, and the sums of log duration and of its square."""
+
+    def of_units(self, kept: Mask) -> "MoveCounts":
+        """These units alone, numbered anew."""
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept[self.unit])
+        unit, *others = (values.take(rows, axis=0) for values in vars(self).values())
+        return MoveCounts((kept.cumsum() - 1)[unit], *others)
 
     def pooled(self) -> "MoveCounts":
         """All units as one."""
@@ -167,12 +177,16 @@ def fit_theta(
         if size.max() < _SETTLED and not learning:
             break
         before = at.value + group.log_density(theta)
+        trying = ~(size < _FINISHED) | learning
+        step[~trying] = 0
         for _ in range(_MOST_HALVINGS):
-            at = derivatives(design, counts, theta + step)
-            worse = ~(at.value + group.log_density(theta + step) >= before - 1e-9)
-            if not worse.any():
+            tried = derivatives(design, counts.of_units(trying), (theta + step)[trying])
+            for name, values in vars(tried).items():
+                getattr(at, name)[trying] = values
+            trying &= ~(at.value + group.log_density(theta + step) >= before - 1e-9)
+            if not trying.any():
                 break
-            step[worse] /= 2
+            step[trying] /= 2
         theta = theta + step
     return theta, at, group
 
