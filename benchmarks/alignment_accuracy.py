@@ -5,6 +5,12 @@
 The constants are fitted to carr2022 alone, so it is given cross-validated too. The assumed
 constants were chosen on carr2022, haskins and distortions of both. Nothing is fitted to oz or
 slattery2019, but their errors were studied while the model's form was chosen.
+
+Accuracy is over the fixations that the correctors gave a line, and the cross-validation has four
+folds of readers. eyekit's best is among `alignment_peer.VOTERS` and their vote. Of oz, every fourth
+trial is distorted. True corrections are tried singly, by halves and all together. A false one puts
+a right fixation a line up or down. A slipped run is five or more errors in a row, pinned in the
+middle.
 """
 
 import argparse

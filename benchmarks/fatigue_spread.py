@@ -1,4 +1,7 @@
-"""How much the change from early to late trials varies between readers, real and simulated."""
+"""How much the change from early to late trials varies between readers, real and simulated.
+
+The simulation is on the same texts, and the personal part is √(real² − simulated²).
+"""
 
 import math
 

@@ -1,9 +1,13 @@
-"""The accuracy figures of docs/hmm.md. Name the parts to run, or none for all.
+"""The HMMs' figures in docs/validation.md. Name the parts to run, or none for all.
 
     python benchmarks/hmm_accuracy.py [recovery] [readers] [held_out] [reliability] [decoding]
         [hard_words] [real_samples] [noisy_samples] [hidden_fixations]
 
 `readers` also draws docs/images/hmm-plan.png.
+
+It has 39 words, noise of one character and 20 studies a point, and neither of its truths is one
+that the reader model can describe. `held_out` is the mean of five splits. Plain EM rules out moves
+that it has not seen, so it gets additive smoothing there.
 """
 
 import sys

@@ -2,6 +2,11 @@
 
 Each corpus is split into five folds by document. The first was used to choose features and
 settings, so it is trained on but never scored, except with --development.
+
+Each of the other four is scored by a model trained on the rest. A corpus that the bundled model has
+seen gets a prior that was trained without it. A skip has no first pass in Provo, and no fixation in
+GECO. Intervals come from resampling texts. The ceiling of r is the square root of the reliability
+of words' means.
 """
 
 import argparse

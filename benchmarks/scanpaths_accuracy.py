@@ -1,4 +1,4 @@
-"""The figures of docs/scanpaths.md: simulated against human scanpaths, on texts not trained on.
+"""For docs/validation.md: simulated against human scanpaths, on texts not trained on.
 
 python benchmarks/scanpaths_accuracy.py
 """

@@ -1,6 +1,13 @@
 """How well gaze predicts a reader's state, on new readers, and how long each evaluation takes.
 
 python benchmarks/states_accuracy.py [--more] [--only CORPUS ...]
+
+The adjustments, the penalties and the balancing of folds were chosen on half the readers of Provo
+and WebQAmGaze, and on simulated readers. On that half of Provo, extra trees, the elastic net and
+non-linear terms did no better than ridge. Raw gaze positions gained about 0.01, and are left out
+because they also measure drift. The subjects and the slopes on rarity were chosen on half the
+readers of PoTeC and CopCo. Two details of their weighting were settled on simulated readers after a
+first scoring of all.
 """
 
 import argparse

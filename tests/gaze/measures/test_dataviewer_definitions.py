@@ -55,6 +55,9 @@ def test_against_data_viewers_own_report(definitions, shared_data):
         assert definitions == "readgaze" or compared.height == both.height
         differences[name] = (compared[name].fill_null(0) != compared[column].fill_null(0)).sum()
     if definitions == "dataviewer":
+        # All six lie after the trial's furthest word was reached. Three are that word, left for an
+        # earlier one, where Data Viewer has 0; in 21 other such cases it has 1. Three are skipped
+        # words, left likewise, where it has 1; in 93 other such cases it has 0.
         assert differences == dict.fromkeys(THEIRS, 0) | {"regression_out": 6}
     else:
         # Glances change which words have a first pass, and move no time to another word.

@@ -35,7 +35,30 @@ _STORED_AS_THEY_ARE = ("target", "languages", "types", "trigram_digest", "scalin
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PaperModel(SavedModel):
-    """The CRF of Hara et al. (2012): the merged model, and perhaps one for each reader."""
+    """The CRF of Hara et al. (2012): the merged model, and perhaps one for each reader.
+
+    It is a linear chain with two labels, a weight w for each feature and four transition weights t.
+    It minimises ``−log likelihood + l1 · (‖w‖₁ + ‖t‖₁) + l2 · (‖w‖²/2 + ‖t‖²)``, so a weight is the
+    difference between CRFsuite's two for that feature. Each reader's model chooses its own
+    coefficient.
+
+    `LF` is `Sstart` or `Send` at the ends of the text, and else `Lstart`, `Lend` or `Lmid` in the
+    line. `SC` is the (column, row) of the word's left edge. HanTa's English tags are CLAWS5, and a
+    contraction joins its parts' tags. Lengths include the spaces inside an n-gram, and are capped
+    at 60. Real features are standardised on the training words. A numeric column in `properties`
+    gives a feature for each word of the window, and one of text is treated like `WORD`.
+
+    The default trigrams are 700,000 n-grams of CMU Sphinx's model. From plain text, an interpolated
+    Kneser-Ney model is estimated in lower case, with a discount of 0.75; a line break ends a
+    sentence. Of an ARPA file the orders up to 3 are used. Either may be gzipped, and is held in
+    memory. The model records the file's checksum, and its path from the model file or from the home
+    folder.
+
+    A word is looked up without its outer punctuation: as written, in lower case, then in upper
+    case. Failing that it is split at inner punctuation, and its parts' surprisals are added. An
+    unknown part is scored as `<unk>`, or at 10⁻⁸ in a model without one, such as the default.
+    Backward surprisal follows by Bayes' rule.
+    """
 
     KIND = "skips-crf"
     FORMAT_VERSION = 2

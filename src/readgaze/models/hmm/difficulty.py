@@ -44,7 +44,7 @@ class _Evidence:
 
 
 def word_table(fit: TextFit) -> tuple[pl.DataFrame, list[Chain]]:
-    """One row per word, and the chains with those dwell times. docs/hmm.md has the columns."""
+    """One row per word, and the chains with those dwell times. `fit_text_hmm` has the columns."""
     gaze, visits = fit.inference.gaze, fit.visits
     if fit.prior:
         design, theta, priors = fit.prior.design, fit.prior.pooled.theta, fit.prior.chains

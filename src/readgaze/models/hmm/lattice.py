@@ -1,4 +1,9 @@
-"""Inference for sequences under one chain, in memory that does not grow with their length."""
+"""Inference for sequences under one chain, in memory that does not grow with their length.
+
+Each step looks only at the words that are plausible for its gaze. The backward pass bounds the
+likelihood that is lost so, and `expectation` widens the search until that is under its
+`ERROR_PER_STEP`.
+"""
 
 from collections.abc import Iterator
 from functools import cache

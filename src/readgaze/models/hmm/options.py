@@ -121,7 +121,7 @@ class Plan(TextSetting):
         noise: Standard deviations to try, in pixels. By default 0.5, 1.5 and 3 characters.
         repeats: Studies to simulate for each setting.
         precision: The relative error of a word's dwell time to aim for.
-        truth: reading for simulated adult readers, or paper for the paper's experiment, with its
+        truth: reading for simulated adult readers, or paper for Volkovich's experiment, with its
             random matrix.
         observations: Samples from each reader. By default a whole reading, or with --truth paper
             300.

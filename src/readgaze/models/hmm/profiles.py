@@ -22,7 +22,7 @@ LABELS = {
 
 
 def profile_table(fit: ReaderFit) -> pl.DataFrame:
-    """One row per unit. docs/hmm.md describes the columns."""
+    """One row per unit. `fit_reader_hmm` describes the columns."""
     design, rows = fit.design, _reference_words(fit)
     plain = pl.DataFrame([plain_quantities(design, theta, rows) for theta in fit.theta])
     errors = np.sqrt(np.einsum("uaa->ua", fit.covariance))

@@ -53,6 +53,23 @@ def train_skips(
         >>> readgaze.predict("Cats nap.", model=model, language="en").words.height
         2
 
+    The default model averages four to eight small networks. They predict fixation, a first pass
+    given fixation, the three durations, and a skip after each of five histories of the last few
+    words. Each reader has a level and up to 23 slopes for every measure, shrunk toward the group by
+    a normal prior that is estimated from the readers. Unlike the CRF's, its chain is directed, and
+    runs through a whole trial.
+
+    Its features of a word are the displayed width, or the box's; syllables; frequency, also of its
+    stem and parts; trigram surprisal, in English; capitals, digits and punctuation; narrow letters;
+    and recent repetition. It also has the main ones of these for the neighbours, and the place in
+    the clause, sentence, passage, line and screen. Of the page it has the top and bottom lines,
+    short and indented ones, and gaps and padding between boxes. It is trained both with and without
+    position.
+
+    `properties` may be numbers or categories, and need a value for every word. A language model's
+    folder is recorded by its path from the model file, or from the home folder, so move the two
+    together.
+
     Args:
         out: The model file to write.
         features: best is a network that also learns durations, readers and reading modes. paper is
@@ -131,6 +148,24 @@ def evaluate_skips(
         >>> readgaze.evaluate_skips(study, features="paper", folds=3).metrics["metric"][0]
         'similarity'
 
+    Intervals are 95% percentile intervals from 1,000 resamples of the test documents, and need
+    three of those. The noise ceiling takes the readers to be alike, and words' probabilities to
+    follow a beta distribution. It needs two readers of a word. A reader with too few training
+    documents for a CRF of their own gets the merged one.
+
+    Files:
+        metrics.csv: Each `metric` with its `value`, `low`, `high`, `baseline` and `ceiling`. They
+            are `similarity`, `log_loss`, `auroc`, the `correlation` with the skip rate, and the
+            pooled `reader_accuracy`. The baseline of the first two is the training texts' skip
+            rate.
+        reader_scores.csv: The `accuracy`, `log_loss` and `auroc` of each reader's own model, each
+            with an interval. The `baseline` accuracy, `baseline_log_loss` and `fixated_rate` are
+            there to compare with.
+        predictions.csv: Each test word's `document`, `fold` and `readers`, and its `observed` and
+            `predicted` skip rate.
+        calibration.csv: The mean `predicted` and `observed` rates in bands, and the `labels` in
+            each.
+
     Args:
         split: paper tests on a tenth of the texts.
     """
@@ -170,6 +205,17 @@ def explain_skips(
         >>> model = readgaze.train_skips(study, features="paper")
         >>> readgaze.explain_skips(model).save("explained")
 
+    Files:
+        effects.csv: For the default model, `p_skipped` and `total_time` at each `value` of each
+            `property`. Each is the mean over 24 real words, set in made-up text with all else held
+            as usual.
+        table10_weights.csv: Each `feature` that has a `weight`, whether it `favours` a skip or a
+            fixation, and for a CRF its `type`. A network's raw inputs overlap, so none of these
+            rows is an effect.
+        transitions.csv: For a CRF, the `weight` of each pair of labels, of a `word` and the
+            `next_word`. For the default model, the chances of each reading `mode` `at_start`, and
+            of going `to_MODE`.
+
     Args:
         reader: One of a CRF that was trained per reader. By default, the merged model.
         heaviest: Properties to print, or for the CRF, features on each side.
@@ -197,6 +243,23 @@ def reading_modes(
     Example:
         >>> readgaze.reading_modes(study).save("modes")
 
+    Chains of one to three modes are fitted to half the readers, or to half the trials if there are
+    under four readers. A mode is kept only if it predicts the other half's skips better, by two
+    standard errors. A `model` has its own modes tested on these readers. A mode is `hurried` only
+    if it takes less time a word, and no more on a fixated word of the same length.
+
+    Files:
+        word_modes.csv: For each trial and word, the likeliest `mode` and each one's probability,
+            `p_MODE`. `p_skip` is the chance of a `skip`, given the trial so far.
+        stretches.csv: Each run of `words` in one mode, from `first_word` to `last_word`, with its
+            `confidence`.
+        trial_modes.csv: Each trial's share of words, `MODE_share`, and its ms, `MODE_time`, in each
+            mode.
+        modes.csv: Each mode's `share` of words, `skip_rate`, `total_time` on a fixated word and
+            `time_per_word`, and its chances `at_start` and of going `to_MODE`.
+        mode_choice.csv: For each number of `modes`, the held-out `log_loss`, the `gain` over one
+            fewer with its `standard_error`, and whether it was `kept`.
+
     Args:
         model: By default, one is fitted to the study.
     """
@@ -223,6 +286,9 @@ def adapt_model(
         >>> model = readgaze.adapt_model(study)
         >>> readgaze.predict("Cats nap.", model=model, reader="r01", language="en").words.height
         2
+
+    It allows for one trial differing from the next. A measure that the trials lack stays the
+    group's, except where it would contradict the reader's own.
 
     Args:
         model: By default, the bundled model.
@@ -267,6 +333,35 @@ def predict(
         >>> words = readgaze.predict("She saw the hippopotamus.", language="en").words
         >>> words.sort("p_skipped")["word"][0]
         'hippopotamus.'
+
+    The result has the tables `.words` and `.texts`. `.to_pandas()` converts the first, and
+    `.save(folder)` writes words.csv, texts.csv and report.html. A page shows up to 200,000 words.
+
+    Each string of a collection is a text, named by its key, index or number, so give several files
+    as `Path` objects. A single string that looks like a file's name is taken as one. Files may be
+    gzipped. A CoNLL-U sentence is a text, named by its `sent_id`, and is spaced as its ``# text``
+    or `SpaceAfter` says. Other tokens are spaced by conventions for punctuation, quotes, hyphens
+    and English clitics. A table's other columns pass through.
+
+    Parquet is written in parts of about 60,000 words, which wait in a hidden folder beside the
+    output. A part is reused only if its text, the model and the options are unchanged. With
+    `position` and no layout, each text is taken as one screen.
+
+    Columns:
+        p_skipped, p_fixated: The chances of no first pass, and of any fixation. For a model whose
+            target is fixated, a skip is a word that is never fixated.
+        first_fixation, gaze_duration: The mean in ms, if the word has a first pass. A measure that
+            the model was not trained on is null.
+        total_time: The mean in ms, if the word is fixated.
+        NAME_low, NAME_high: A log-normal interval for 90% of single readings, and not for their
+            mean.
+        expected_time: `p_fixated` times `total_time`. A word's tokens share it by length.
+        start, end: The word's characters in its file or string, with each line end as one; or in
+            the tokens as written out.
+        written_word, written_index: The word that a token is part of, and its number.
+        language, paragraph, page, line: Where they apply.
+        reading_time: In `.texts`, the sum of `expected_time` over the text's `words`, with an
+            interval for 90% of readers.
 
     Args:
         source: A string; a list, dict, Series or generator of strings or of token lists; a words

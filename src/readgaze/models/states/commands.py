@@ -46,6 +46,40 @@ def evaluate_states(
     Example:
         >>> readgaze.evaluate_states(study, target="fatigue").save("fatigue")
 
+    A target may have 20 classes, and `within` 20 values. Write `trials.NAME` or `readers.NAME`
+    where a name is ambiguous. By default a positive number with a skewness above 1 is modelled by
+    its logarithm, if that is less skewed. Scores are then on the log scale, and predictions in the
+    column's own units. Over a block or reader a number is averaged, and a class must be the same
+    throughout. With fatigue, each value of `within` is a sitting of its own.
+
+    Of 500 random splits, the one whose folds have the most even labels is used. Texts with the same
+    words count as one document, and a reader's trait cannot be split by texts alone. Each fold fits
+    the text models, the group of θ, the modes, the texts' effects, the scaling, the penalty and the
+    calibration, and leaves a training trial out of its own text's means. No bundled model of
+    reading is used. Only fixation detection and alignment, which see no labels, are done once.
+    Trials too unsure for `analyze` to align keep their best guess.
+
+    The score is that of the pooled held-out predictions, and the AUROC is averaged over classes.
+    Its interval resamples documents too when those are new. In a permutation, the readers of one
+    fold swap all their labels, which are then rotated or reversed, so that a reader's trials stay
+    as alike as they were. The verdict says weak below an AUROC of 0.7 (r 0.35), and strong from
+    0.85 (r 0.6).
+
+    Files:
+        metrics.csv: Each `model` with its `metric`, `value`, `low`, `high` and `p_value`, and its
+            `log_loss` and `accuracy`, or `rmse`. `constant` is the training mean. `text` has each
+            text's shrunk mean label, size and mean word properties. `summaries` is the learner of
+            `gaze` on the seven summaries alone. `gain_over_text` is `text_and_gaze` less `text`, or
+            less chance if that is higher, and `gain_over_summaries` is `gaze` less `summaries`.
+        predictions.csv: Each row's `fold`, its `observed` label, and the gaze model's `prediction`
+            and `p_CLASS`.
+        calibration.csv: The mean `predicted` and `observed` values in bands, and the `labels` in
+            each.
+        importance.csv: Each `feature` with its `family`, its `contribution` to the held-out scores,
+            and its mean `weight`, `lowest_weight` and `highest_weight` over the folds.
+        sitting.csv: For fatigue, each feature's `change` from the reader's own level at each
+            `position` in the sitting, with an interval over `readers`.
+
     Args:
         out: The folder to write the results to.
     """
@@ -81,6 +115,21 @@ def train_states(
 
     Example:
         >>> model = readgaze.train_states(study, target="fatigue", out="fatigue.model")
+
+    The learner is ridge regression, on features that are adjusted for the text, clipped at their
+    1st and 99th percentiles and standardised. The ordinary summaries get a ninth of the others'
+    penalty, which is chosen on held-out training readers. Platt scaling on those readers turns
+    scores into probabilities.
+
+    If the label is the same in all of a reader's trials, the inputs are one trial's features alone.
+    If it varies, they also have the reader's mean (`reader_NAME`) and the difference from that
+    (`relative_NAME`). Fatigue has the difference alone. With `within`, `predict_states` needs that
+    column too.
+
+    The model of text and gaze adds each text's mean label and word properties. For a label that
+    varies within readers it adds the text's subject: the main contrast between texts in who is slow
+    on them, such as biology against physics. That is a principal component, found without labels. A
+    text is known by a digest of its words and lines, and a new one counts as average.
 
     Args:
         out: The file to write the model to.
@@ -154,6 +203,58 @@ def state_features(
     Example:
         >>> readgaze.state_features(study, unit="reader").height
         12
+
+    A block's or a reader's features are the means of their trials', so that their number does not
+    show. A study of word measures needs `total_time`, and has no θ and no features of fixations.
+
+    Columns:
+        log_time_per_word, log_fixation_duration, log_fixations_per_word, skip_rate: Four of the
+            seven ordinary summaries.
+        regressive_saccade_rate, refixation_rate: The shares of saccades that go to an earlier word,
+            and that stay on the word.
+        saccade_length, saccade_spread: The mean and deviation of steps of one to five words
+            forward, in characters between the words' middles. The mean is the seventh summary.
+        fixated_rate, double_skip_rate: The shares of words fixated, and of neighbouring pairs in
+            which neither is.
+        log_word_time, word_time_spread, log_gaze_duration: The mean and deviation of words' log
+            total time, and their mean log gaze duration.
+        time_evenness, time_centre: How evenly time is spread over the words, up to 1, and its
+            centre in the text, from 0 to 1.
+        first_word, last_word, furthest_word: The places of those fixated words, from 0 to 1.
+        log_reading_time: Of the sum of all fixations.
+        log_duration_p10, log_duration_median, log_duration_p90, duration_spread: Quantiles and the
+            deviation of fixations' log durations.
+        short_fixation_rate, long_fixation_rate: The shares under 100 ms, and over 400 ms.
+        duration_trend, duration_persistence: The slope of log duration over the trial, and its
+            correlation with the one before.
+        log_duration_before_advance, log_duration_before_regression: Its means before those
+            saccades.
+        jump_rate, long_regression_rate: The shares of saccades of over five words forward, and of
+            three or more back.
+        rereading_share, second_look_share: The shares of time behind the furthest word so far, and
+            after the trial's furthest word was reached.
+        linearity: The correlation of place in the text with order in time.
+        off_text_rate, blink_rate: The shares of fixations off the text, and with a blink.
+        log_forward_amplitude, leftward_rate: The log of the median forward saccade in characters,
+            and the share against the direction of reading.
+        landing_position, landing_spread: The mean and deviation of where a forward saccade lands,
+            as a share of the word.
+        theta_NAME: The trial's θ as in `fit_reader_hmm`, with slopes on surprisal too, and shrunk
+            toward the other trials'.
+        departure_moves, departure_durations: The mean surprisal of the trial's moves and durations
+            under the other readers' model of the text. For a new text, the words' properties stand
+            in for those readers, here and below.
+        departure_skips, departure_skip_rate, departure_skip_pattern: The log-loss of its skips
+            given the other readers', its excess of skips, and 1 less their correlation over words.
+            A skip is here a word that was never fixated.
+        departure_time, departure_time_spread, departure_time_pattern: The mean and deviation of its
+            excess in log total time, and 1 less the correlation.
+        mode_careful, mode_hurried, mode_jumping: The shares of time in stretches with few skips,
+            many, and runs of them.
+        sensitivity_time_PROPERTY, sensitivity_gaze_PROPERTY, sensitivity_skip_PROPERTY: The slopes
+            of log total time, log gaze duration and skipping on one property alone: log₂ `length`,
+            Zipf `frequency`, `surprisal` or one of yours. The times also have `rarity`, the
+            distance below Zipf 4.
 
     Args:
         out: The table to write: .csv, .parquet or .xlsx.
