@@ -69,7 +69,21 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Analysis(Result):
-    """A study, and once it is measured, `word_means`, `trial_summary` and `reader_summary`."""
+    """A study, and once it is measured, `word_means`, `trial_summary` and `reader_summary`.
+
+    `word_means` has the mean of each measure over the readings in which it exists. The summaries
+    have the following, for each trial or each reader.
+
+    Columns:
+        trials, flagged_trials: How many the reader has.
+        fixations, excluded_fixations, words: How many there are.
+        mean_fixation: The mean duration of a trial's fixations on words, after merging.
+        quality, flag, x_offset, x_scale, y_scale: What alignment found.
+        skip_rate, fixation_rate, regression_rate: The means of `skipped`, `fixated` and
+            `regression_out`.
+        mean_first_fixation, mean_gaze_duration, mean_total_time: Over the words that have one.
+        reading_time, words_per_minute: They count time on words only.
+    """
 
     study: Study
 

@@ -64,6 +64,9 @@ class Study:
         >>> fixations = words.drop("word").with_columns(reader=1, trial=1, duration=200)
         >>> readgaze.Study(words=words, fixations=fixations).sizes
         {'words': 2, 'fixations': 2}
+
+    In a CSV file that readgaze writes, a cell that a spreadsheet would run, such as `=1+1`, gets a
+    leading apostrophe. Reading the file removes that apostrophe, and no other.
     """
 
     held: Mapping[str, Table] = field(default_factory=dict, init=False)

@@ -55,6 +55,43 @@ def measure(
         >>> readgaze.measure(study, regions=regions).region_measures.height
         12
 
+    Rules:
+        Order: A word is later than another by its `word_index`, never by x.
+        Glances: The reader must come back and fixate more of the words between than the glance had
+            fixations. It counts only in `fixated`, `total_time`, `rereading_time` and
+            `fixation_count`.
+        Late starts: If a trial's fixations begin only at `text_onset` or later, no word before the
+            first fixated one is skipped.
+        Landing: A box is taken to hold the space before its word, unless the boxes have gaps or the
+            script has no spaces, where `landing` is never 0. In a monospace font, the lines' last
+            boxes show on which side the space lies. In a proportional one, a word's letters count
+            as equally wide, so `landing` can be off by a letter. Without boxes it is empty.
+        Launch: It counts running text, so it exists after a return sweep too. It is empty unless
+            the eyes came from a word on the same line or the one above.
+        Empty columns: `blink` is empty if blinks were not recorded, and `expected_time` and
+            `alignment_quality` unless the drift model aligned the trial. A column name that two
+            tables use gets a suffix, as in `font_readers`.
+        Items: Labels match whatever their case, and `007` is `7`. A trial that has no row, or two,
+            is refused, and so is a column that contradicts the recording's.
+        Regions: They may name items that no one saw. An edge inside a word is refused. Regions
+            without names count from 1, and `.cnt` and `.reg` files count one space between words. A
+            region's row has its `words`, and its `landing` counts from the space before the first.
+        Answers: A question is asked in its sentence's trial, or in one that follows and is not
+            measured. Each right answer goes with the response after it, or before it if the program
+            writes them so. An unanswered question is neither right nor wrong. `answer_time` runs
+            from the question's onset, is the mean of several, and is empty if the messages are
+            trial variables. `accuracy` leaves out EyeTrack's practice.
+        Display changes: For one that was set off during a fixation, `change_delay` counts from the
+            start of that fixation.
+        Messages: An option gives a message's first words, and `*` stands for any text.
+        Exclusions: `exclusions.csv` counts each `unit` once, under its first `reason`. Regions and
+            words count within the trials that are left.
+        Condition means: Without regions, they are over all words.
+        Saccades: A return sweep goes to a later line against the direction of reading, and ends in
+            an undersweep if the next saccade goes on that way. `duration` is empty without onsets,
+            or if an excluded fixation lay between.
+        Sentences: They are split by the rules of the words' `language`, or else of English.
+
     Args:
         regions: Stretches of words to measure, by text or by item: a table with region, first_word
             and last_word; sentences marked with slashes; or a .cnt or .reg file. none for none.

@@ -64,6 +64,24 @@ def detect_fixations(
         >>> readgaze.detect_fixations(recording).fixations["detector"][0]
         'velocity'
 
+    Rules:
+        velocity: A saccade exceeds 5 times the median speed, peaks above 7 times, and covers a
+            tenth of a typical saccade. Fixations last 40 ms or more, and bridge a loss of up to 20
+            ms.
+        dispersion: A sample stays within 3 standard deviations of the noise from the running mean,
+            and 3 times that vertically. One stray sample is forgiven. Fixations last 60 ms or more,
+            and bridge a loss of up to 75 ms.
+        Two eyes: A reader's eye is the one of which at least 5% more was tracked; else the one with
+            a calibration error lower by at least 0.05°; else the right. A trial in which it has
+            less than half the other's data uses the other.
+
+    Columns:
+        detector: Of a fixation that was found here, the method.
+        blink: Whether one lies just `before` or `after` the fixation, or `both`.
+        calibration_error: Of a trial: the mean error of the last validation, in degrees.
+        data_loss: Of a trial: the share of the text's time with no position. Without samples, it is
+            counted from the blinks.
+
     Args:
         method: By default velocity at 200 Hz and more, and dispersion below.
     """
@@ -97,6 +115,25 @@ def align(
         >>> readgaze.align(study).fixations.select("line", "word_index", "confidence").height
         4032
 
+    Rules:
+        Kept words: With `drift`, a trial without coordinates or boxes keeps its recorded words.
+        Confidence: It is the posterior to the power 0.7, normalised, less an allowance for slips.
+            It loses 15% where neither the gaze's height nor the order of the lines bears it out.
+        Strays: One on an earlier line makes no skips, so it is reading unless under about 130 ms.
+            On a text of one line, only gaze that is off the text is excluded. A stray on the text
+            keeps its `line`, as do fixations between words, and those of a trial that is rejected
+            or too unsure.
+        Pins: With corrections, `pinned` says which fixations have one. Others follow only in a run
+            of four or more around a pin, and two pins in a run are all but decisive. Further lines
+            follow if the trial was in doubt, or if two pins lie in a slip of a third of it. Three
+            or more pins in a row move no more of their run.
+        Outside the text: A trial is flagged so if over 60% of its gaze is more than 3 lines or 15
+            characters away.
+        Scale: It is not judged in gaze as noisy as a webcam's. A single trial is flagged if it is
+            60% off. An error in y alone is no fault if the drift model has followed it. The study
+            is refused if most trials are flagged for scale, and got no lines or are those of five
+            readers or more.
+
     Args:
         method: As `align` of `analyze`.
         corrections: A corrections.csv, to add to those that the study has.
@@ -119,6 +156,12 @@ def clean(source: Source, cleaning: Cleaning | None = None) -> Study:
         >>> cleaned = readgaze.clean(study, readgaze.Cleaning(min_duration=80))
         >>> cleaned.fixations.filter(excluded="too short")["duration"].max() < 80
         True
+
+    Rules:
+        Merging: Of two equally long fixations, the earlier counts as the longer. Merges are decided
+            on the recorded durations, so a short neighbour can merge in turn and pass the sum on.
+        Reasons: An earlier reason in `excluded` stands. A fixation that cleaning or measuring takes
+            off its word keeps its place in `former_word_index` and `former_landing`.
 
     Args:
         cleaning: Which fixations. By default none.

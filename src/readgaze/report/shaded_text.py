@@ -39,6 +39,9 @@ def plot_shaded_text(
         >>> means = study.summarise().word_means.filter(text=study.words["text"][0])
         >>> readgaze.plot_shaded_text(means, "total_time").savefig("time.png")
 
+    The text may have up to 2,000 words. For a script that matplotlib's font lacks, such as Chinese,
+    put a font in `rcParams["font.sans-serif"]`.
+
     Args:
         words: The rows of one text in reading order, with `word`. Words stand in their boxes,
             or are set in running lines if any box is missing.

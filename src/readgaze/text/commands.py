@@ -41,6 +41,14 @@ def word_boxes(
         >>> readgaze.word_boxes("texts", **font).words["right"].to_list()
         [140.0, 190.0]
 
+    Rules:
+        Boxes: Each holds its word and the space before it, and reaches half way to the next line.
+            Those of a single line are three times the font's size in height. A word that is broken
+            after its own hyphen or dash gets a box on each line, as two words.
+        Other ink: A fixation dot, a page number, or up to two lines that stand apart above and
+            below the text may be missing from the .txt file.
+        Right to left: Without a picture, such a text starts `line_width` from `left`.
+
     Args:
         out: The table to write. A page that shows the boxes is written beside it.
         line_height: From one line to the next, in pixels. With pictures, the height of the boxes

@@ -53,6 +53,14 @@ def word_properties(
         >>> readgaze.word_properties(words, "en").select("length", "log_frequency").rows()
         [(3, 7.73), (8, 2.39)]
 
+    Rules:
+        Context: Without trials, a document's screens follow the table's order. A screen that mostly
+            has an earlier one's words is another version of it, and starts afresh. In a long text,
+            the model sees at least half of its window before each word.
+        Empty values: Two words that share a token, as in a script without spaces, have no
+            surprisal. A screen's first word has no word before it.
+        Names: In `measures`, a column of your own with one of these names gets the suffix `_words`.
+
     Args:
         language: Of the words, such as en or de.
         language_model: A causal language model, as a folder or a Hugging Face name.
