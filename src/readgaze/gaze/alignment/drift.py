@@ -16,7 +16,7 @@ from readgaze.gaze.alignment.adapt import (
     landing_scores,
     landing_shifts,
 )
-from readgaze.gaze.alignment.effort import WIDE_BEAM, first_pass, refine
+from readgaze.gaze.alignment.effort import first_pass, refine
 from readgaze.gaze.alignment.hypotheses import second_reading, weighed
 from readgaze.gaze.alignment.layout import Layouts
 from readgaze.gaze.alignment.model import DriftModel
@@ -122,7 +122,7 @@ class DriftFit:
 
     def second_reading(self) -> pl.DataFrame:
         """For a fit of one trial: `row` and `line` where the next likeliest reading differs."""
-        lines = second_reading(self.problem, self.posteriors["lines"][:, 0], WIDE_BEAM)
+        lines = second_reading(self.problem, self.posteriors["lines"][:, 0], PIN_BEAM)
         rows = np.flatnonzero(lines != records.NONE)
         numbers = self.layouts.lines["line"].gather(self.line_rows(lines[rows], rows))
         return self.gaze[rows].select("row", line=numbers)
