@@ -42,7 +42,7 @@ _SECTIONS = {
     ),
     "table5_baselines": (
         "Table 5: Baselines",
-        "The rate of fixated words in the test texts of the paper's split: a tenth of the "
+        "The rate of fixated words in the test texts of Hara et al.'s split: a tenth of the "
         "documents, or all the words if there is one document.",
     ),
 }
@@ -86,7 +86,7 @@ def _page(tables: dict[str, pl.DataFrame], about: str) -> str:
     total, *runs = tables["table1_run_lengths"].drop("reader").sum().row(0)
     shares = ", ".join(f"{count / max(total, 1):.1%}" for count in runs[:4])
     about += f"\n\nThe shares of all saccades that skip 0, 1, 2 and 3 words are {shares}."
-    about += f" Tables 2a to 2c have every row here, and the paper's {_TOP} in their files."
+    about += f" Tables 2a to 2c have every row here, and the first {_TOP} in their files."
     sections = [Section(*heading, table=tables[name]) for name, heading in _SECTIONS.items()]
     return results_page("Skipped words", [Section("Summary", about), *sections])
 

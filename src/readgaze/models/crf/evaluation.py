@@ -108,8 +108,8 @@ class SkipScores:
             ),
             Section(
                 "Readers",
-                "The baseline gives every word the reader's commoner label. That is the paper's "
-                "baseline, the fixated rate, unless the reader skips most words.",
+                "The baseline gives every word the reader's commoner label. That is Hara "
+                "et al.'s baseline, the fixated rate, unless the reader skips most words.",
                 plot_reader_accuracy(self.reader_scores),
                 table=self.reader_scores,
             ),

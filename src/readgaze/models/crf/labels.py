@@ -100,7 +100,7 @@ def skip_labels(study: Study, options: LabelOptions = DEFAULT_LABELS) -> Labels:
     target: Target
     if options.rule == "paper":
         if options.target == "fixated":
-            raise InputError("The paper's rule defines a first pass. Drop --target fixated.")
+            raise InputError("--rule paper defines a first pass. Drop --target fixated.")
         target, rows = "skipped", _by_paper_rule(study.with_tables(words=words))
     else:
         target = options.target or _recorded_target(study)
@@ -160,8 +160,8 @@ def _from_measures(study: Study, target: str) -> pl.DataFrame:
 
 def _by_paper_rule(study: Study) -> pl.DataFrame:
     """Section 4.1: keep a fixation that is past all those kept, and on the previous one's line."""
-    words = study.table("words", "line", needed_for="the paper's rule")
-    fixations = with_excluded(study.table("fixations", "word_index", needed_for="the paper's rule"))
+    words = study.table("words", "line", needed_for="--rule paper")
+    fixations = with_excluded(study.table("fixations", "word_index", needed_for="--rule paper"))
     index, line = pl.col("word_index"), pl.col("line")
     path = (
         in_trial_order(fixations.filter(pl.col("excluded").is_null()), "word_index")

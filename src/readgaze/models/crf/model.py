@@ -67,7 +67,7 @@ class PaperModel(SavedModel):
     """As in `Labels`."""
     languages: list[str]
     types: list[str]
-    """The paper's types and the word columns that its input must supply."""
+    """Hara et al.'s types and the word columns that its input must supply."""
     tools: Tools
     trigram_digest: str | None
     scalings: dict[str, Scaling]

@@ -33,7 +33,7 @@ class LabelOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class PaperOptions:
-    """The paper's CRF.
+    """The CRF of Hara et al. (2012).
 
     Args:
         types: Of the CRF's WORD,POS,3G-F,3G-B,L-POIS,L-PROB,L-RECI,LF,SC, the only ones to use.

@@ -168,7 +168,9 @@ def _asked_types(options: PaperOptions, words: pl.DataFrame) -> list[str]:
         check_choice("A feature type", kind, PAPER_TYPES)
     for column in user_properties(words, options.properties or ()):
         if column in (*PAPER_TYPES, SENTENCE) or PRODUCT in column:
-            raise InputError(f"{column!r} looks like one of the paper's types. Rename the column.")
+            raise InputError(
+                f"{column!r} looks like one of Hara et al.'s types. Rename the column."
+            )
     paper = [kind for kind in PAPER_TYPES if options.types is None or kind in options.types]
     if not paper and not options.properties:
         raise InputError("There are no features. Name a type or a column.")

@@ -23,7 +23,7 @@ def held_out(
     """The test words of each of `folds` folds, or of the paper's one split of 18 texts to 2."""
     check_seed(seed)
     if split == "paper" and folds is not None:
-        raise InputError("The paper's split has no folds. Drop --folds, or use --split folds.")
+        raise InputError("--split paper has no folds. Drop --folds, or use --split folds.")
     if labels.words["document"].n_unique() < 2:
         raise InputError("Testing on unseen texts needs 2 different texts or documents; found 1.")
     count = _PAPER_PARTS if split == "paper" else DEFAULT_FOLDS if folds is None else folds

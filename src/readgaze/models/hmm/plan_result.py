@@ -68,7 +68,7 @@ def _setting(words: pl.DataFrame, screens: int, longest: bool, grid: Plan) -> st
         screen += f", {'the longest' if longest else 'one'} of {screens:,}; --text chooses another"
     truth, observations = "simulated adult reading", grid.observations
     if grid.truth == "paper":
-        truth = "the paper's random, diagonally dominant matrix"
+        truth = "Volkovich's random, diagonally dominant matrix"
         observations = observations or PAPER_OBSERVATIONS
     length = f"{observations} samples" if observations else "one whole reading"
     return (
@@ -97,8 +97,8 @@ def _page(
     from readgaze.report.page import Section, results_page
 
     bands = (
-        "The dark band is the 95% confidence interval of the mean. The light one is what the "
-        "paper draws under that name: the spread of single studies."
+        "The dark band is the 95% confidence interval of the mean. The light one is what "
+        "Volkovich draws under that name: the spread of single studies."
     )
     about_search = "The typical relative error of a word's dwell time, with its 95% interval."
     sections = [
@@ -107,6 +107,6 @@ def _page(
         Section("The studies tried", about_search, table=search, row_names=3),
     ]
     for noise in grid.noise if grid.readers else ():
-        title = f"The paper's Figures 1 and 2, at {noise:.3g} px"
+        title = f"Volkovich's Figures 1 and 2, at {noise:.3g} px"
         sections.append(Section(title, bands, plot_paper_figures(errors, noise)))
     return results_page("How many readers, and how good a tracker?", sections)

@@ -45,7 +45,7 @@ def plot_paper_figures(errors: pl.DataFrame, noise: float) -> Figure:
     figure, panels = new_figure(9, 3.4, columns=2)
     for axes, name in zip(panels, ("mse", "mse_diagonal"), strict=True):
         for model, label, colour in (
-            ("paper", "Plain EM, as in the paper", PALETTE[1]),
+            ("paper", "Plain EM, as in Volkovich (2020)", PALETTE[1]),
             ("default", "Default model", PALETTE[0]),
         ):
             curve = errors.filter(model=model, noise=noise)

@@ -79,7 +79,7 @@ def text_result(source: Source, fitting: Fitting, out: str | Path | None) -> Tex
     study, paper = as_study(source), fitting.paper
     if paper and fitting.properties:
         raise InputError(
-            "The paper's text model takes no word properties. Drop one of the options."
+            "Volkovich's text model (--paper) takes no word properties. Drop one of the options."
         )
     check_output_folder(out, command="hmm text", inputs=study.sources)
     gaze = observed(study, fitting.level, fitting.language, paper)
@@ -132,7 +132,7 @@ def _about_fit(fit: TextFit, texts: pl.DataFrame) -> str:
         state = "converged" if fit.converged else "not converged"
         sentence += f" after {len(fit.history)} iterations ({state})"
     if fit.prior is None:
-        return f"{sentence}, by the paper's model."
+        return f"{sentence}, by Volkovich's model."
     return (
         f"{sentence}. For where the eyes go next, the parametric model counts as "
         f"{fit.prior.strength.moves:,.1f} visits to a word."

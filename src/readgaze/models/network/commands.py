@@ -185,7 +185,9 @@ def _chosen_features(
     if features == "best":
         raise InputError(f"--{given[0]} is for --features paper. Drop one of the two.")
     if language_model is not None:
-        raise InputError("--language-model is not among the paper's features. Use --features best.")
+        raise InputError(
+            "--language-model is not among Hara et al.'s features. Use --features best."
+        )
     return "paper"
 
 

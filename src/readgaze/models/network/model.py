@@ -286,7 +286,7 @@ def as_reading_model(model: object) -> ReadingModel:
     found = as_model(model)
     if not isinstance(found, ReadingModel):
         raise InputError(
-            "The paper's CRF has no reading modes or readers' effects. "
+            "Hara et al.'s CRF has no reading modes or readers' effects. "
             "Train a model with --features best."
         )
     return found
