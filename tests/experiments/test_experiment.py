@@ -141,6 +141,15 @@ def test_tables_that_do_not_fit_the_trials_are_refused(
         analyze(experiment, **{option: tmp_path / "table.csv"})
 
 
+def test_the_methods_name_criteria_that_excluded_nothing(experiment, tmp_path):
+    limits = {"total_time": [1, 9000]}
+    analyze(experiment, limits=limits, drop_changes_after=500, out=tmp_path / "out")
+    methods = (tmp_path / "out/methods.md").read_text(encoding="utf-8")
+    assert "more than 500 ms into a fixation (0; 0.0%)" in methods
+    assert "its total time was below 1 or above 9000 (none was)" in methods
+    assert not any(word in methods for word in ("blink", "wrongly", "boundary", "accuracy"))
+
+
 def test_exclusions_empty_the_measures_say_why_and_are_counted(experiment, tmp_path, run_command):
     options = "--drop-blinks --drop-hooks --drop-wrong-answers --drop-changes-after 9"
     options += " --limits gaze_duration=80:1600"

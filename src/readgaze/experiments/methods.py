@@ -26,9 +26,17 @@ _CLEANED = {
     exclusions.TOO_SHORT: "Fixations shorter than {min_duration:g} ms were excluded",
     exclusions.TOO_LONG: "Fixations longer than {max_duration:g} ms were excluded",
 }
-_ASKED_BY = dict(
-    zip(_CLEANED, ("exclude_blinks", "merge_below", "min_duration", "max_duration"), strict=True)
-)
+_ASKED_BY = {
+    exclusions.BY_BLINK: "exclude_blinks",
+    exclusions.MERGED: "merge_below",
+    exclusions.TOO_SHORT: "min_duration",
+    exclusions.TOO_LONG: "max_duration",
+    "low accuracy": "min_accuracy",
+    "wrong answer": "drop_wrong_answers",
+    "late change": "drop_changes_after",
+    "hook": "drop_hooks",
+    "too many trials lost": "max_lost",
+}
 _OF_TRIALS = {
     "low accuracy": "the reader's accuracy was below {min_accuracy:.0%}",
     NOT_MEASURED: "they could not be measured",
@@ -117,10 +125,12 @@ def _of_fixations(reasons: pl.Series, settings: Mapping[str, Any]) -> list[str]:
 def _of_exclusions(study: Study, left_out: pl.DataFrame, settings: Mapping[str, Any]) -> list[str]:
     trials = study.table("excluded_trials")
     of_trials = dict(exclusions.tally(trials["excluded"]).rows())
+    # A criterion is part of the method even if nothing fell under it. A limit may be 0.
+    asked = {name for name, value in settings.items() if value is not None and value is not False}
     causes = [
-        f"{cause.format_map(settings)} ({_share(of_trials[reason], len(trials))})"
+        f"{cause.format_map(settings)} ({_share(of_trials.get(reason, 0), len(trials))})"
         for reason, cause in _OF_TRIALS.items()
-        if reason in of_trials
+        if reason in of_trials or _ASKED_BY.get(reason) in asked
     ]
     if rejected := {why: n for why, n in of_trials.items() if why.startswith(REJECTED)}:
         listed = ", ".join(f"{why.removeprefix(REJECTED)}: {n:,}" for why, n in rejected.items())
@@ -136,18 +146,13 @@ def _of_exclusions(study: Study, left_out: pl.DataFrame, settings: Mapping[str, 
         .group_by("reason", "region", maintain_order=True)
         .agg(pl.sum("n"))
     )
-    for (reason,), counts in rows.group_by("reason", maintain_order=True):
-        name = str(reason).removesuffix(" out of limits")
-        limit = next((one for one in settings["limits"] if one.startswith(name)), "=")
-        low, _, high = limit.partition("=")[2].partition(":")
+    of_units = {BLINK: "a blink touched its first pass"} if settings.get("drop_blinks") else {}
+    for limit in _done(study).get("limits") or ():
+        name, low, high = re.split("[=:]", limit.replace(" ", ""))
         span = " or ".join([f"below {low}"] * bool(low) + [f"above {high}"] * bool(high))
-        cause = (
-            "a blink touched its first pass"
-            if reason == BLINK
-            else f"its {name.replace('_', ' ')} was {span}"
-        )
-        listed = ", ".join(
-            f"{region or 'words'}: {n:,}" for region, n in counts["region", "n"].rows()
-        )
-        said.append(f"In those, a {unit} was excluded if {cause} ({listed}).")
+        of_units[f"{name} out of limits"] = f"its {name.replace('_', ' ')} was {span}"
+    for reason, cause in of_units.items():
+        counts = rows.filter(reason=reason)["region", "n"].rows()
+        listed = ", ".join(f"{region or 'words'}: {n:,}" for region, n in counts)
+        said.append(f"In those, a {unit} was excluded if {cause} ({listed or 'none was'}).")
     return said
