@@ -17,7 +17,10 @@ TEXT = Annotated[
     list[Path], Parameter(name="TEXT", help="Plain text, CoNLL-U, words tables or a study folder.")
 ]
 MODEL = Annotated[Path, Parameter(name="MODEL", help="A model from `skips train`.")]
-FOLDER = Annotated[Path, Parameter(name="FOLDER")]
+RESULTS = Annotated[Path, Parameter(name="FOLDER", help="A folder that `analyze` wrote.")]
+SCREENS = Annotated[
+    Path, Parameter(name="FOLDER", help="The screens' .txt files, and their pictures.")
+]
 
 GROUPS = {
     "skips": "Which words are skipped, and why (Hara et al. 2012).",
@@ -28,8 +31,8 @@ COMMANDS: dict[str, tuple[str, Any]] = {
     "demo": ("demo", None),
     "convert": ("convert", INPUT),
     "analyze": ("analyze", INPUT),
-    "review": ("review", FOLDER),
-    "boxes": ("word_boxes", FOLDER),
+    "review": ("review", RESULTS),
+    "boxes": ("word_boxes", SCREENS),
     "predict": ("predict", TEXT),
     "scanpaths": ("scanpaths", TEXT),
     "skips describe": ("describe_skips", INPUT),
@@ -91,7 +94,9 @@ def command(name: str) -> Callable[..., None]:
         )
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    run.__doc__ = re.split(r"\n\n(?:Example|Args):", inspect.cleandoc(function.__doc__))[0]
+    about = re.split(r"\n\n(?:Example|Args):", inspect.cleandoc(function.__doc__))[0]
+    # The terminal sets the lines, so only the docstring's paragraphs are kept.
+    run.__doc__ = "\n\n".join(" ".join(part.split()) for part in about.split("\n\n"))
     return run
 
 
