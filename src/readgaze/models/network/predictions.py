@@ -122,7 +122,7 @@ class Predictions:
             names = self.lazy_words.head(sources.PART_WORDS).select("text").collect()["text"]
             first = names.unique(maintain_order=True).head(_TEXTS_SHOWN + 1)
             texts = self._texts(self.lazy_words.filter(pl.col("text").is_in(first.implode())))
-            lines.append(f"Reading time, without saccades: {_duration(time)}")
+            lines.append(f"Reading time, without saccades: {_duration(round(time))}")
             lines += [
                 f"  {text}: {_duration(mean)}"
                 + (f" (9 readers in 10: {_duration(low)} to {_duration(high)})" if low else "")
