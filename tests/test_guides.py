@@ -1,6 +1,7 @@
 """The manual: its examples are true, its links lead somewhere, and its reference is whole."""
 
 import doctest
+import importlib.util
 import re
 import shlex
 import shutil
@@ -15,7 +16,7 @@ from scipy import stats
 
 import readgaze
 from readgaze.cli.app import app
-from readgaze.cli.commands import COMMANDS
+from readgaze.cli.commands import COMMANDS, command
 from readgaze.models.hmm.demo import TEXTS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -95,6 +96,20 @@ def test_a_page_shows_what_its_examples_give(name, follow):
     if "readgaze analyze readgaze-demo" in page(name):
         readgaze.demo(out="readgaze-demo")
     follow(name)
+
+
+def test_the_table_of_predictions_is_the_real_one(tmp_path):
+    essay = tmp_path / "essay.txt"
+    essay.write_text(dict(BLOCK.findall(page("predict")))["text essay.txt"], encoding="utf-8")
+    header, _, *rows = re.findall(r"(?m)^\| ?(.+?) ?\|$", page("predict"))
+    words = readgaze.predict(essay).words.select(header.split(" | ")).head(len(rows))
+    assert [" | ".join(map(str, row)) for row in words.rows()] == rows
+
+
+def test_the_example_of_surprisal_is_true(follow, unavailable):
+    if importlib.util.find_spec("transformers") is None:
+        unavailable("the neural extra is not installed")
+    follow("surprisal")
 
 
 @pytest.fixture
@@ -232,6 +247,11 @@ def test_the_page_of_functions_has_each_public_name_once():
     excluded = re.search(r":exclude-members: (.+)", page("api"))[1].split(", ")
     assert sorted(apart) == sorted(excluded)
     assert set(apart) <= set(readgaze.__all__)
+
+
+def test_help_leaves_line_breaks_to_the_terminal():
+    for name in COMMANDS:
+        assert "\n" not in command(name).__doc__.replace("\n\n", ""), name
 
 
 def test_the_options_that_the_manual_names_exist(run_command):
