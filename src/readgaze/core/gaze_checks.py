@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.core.arrays import Floats, Ints, Mask, group_offsets
+from readgaze.core.chance import FALSE_ALARMS, agreement, equal_pairs
 from readgaze.core.errors import InputError
 from readgaze.core.exclusions import BY_ANALYSIS
 from readgaze.core.schema import SCHEMAS, TRIAL_KEYS
@@ -239,26 +240,44 @@ def _check_repeats(streams: _Streams) -> None:
     running = (hashes == hashes.shift()).fill_null(False).to_numpy() | np.roll(again, 1)
     exact = again & running & ((x % 1 > 0) | (y % 1 > 0))
     counts = np.bincount(streams.stream[again])
-    for stream in np.union1d(np.flatnonzero(counts >= _FEW - 1), streams.stream[exact]):
+    doubtful = np.union1d(np.flatnonzero(counts >= _FEW - 1), streams.stream[exact])
+    if not len(doubtful):
+        return
+    chance = agreement(streams.rows)
+    returns = equal_pairs(places.with_columns(stream=streams.stream).hash_rows().to_numpy())
+    for stream in doubtful:
         start, stop = np.searchsorted(streams.stream, [stream, stream + 1])
         marks, repeated = hashes[int(start) : int(stop)].to_numpy(), again[start:stop]
         copies = start + np.flatnonzero(repeated)
         # Made-up gaze has few durations and heights, and repeats them by design.
         varied = max(len(np.unique(v[copies])) for v in (streams.duration, y))
         noisy = len(np.unique(y[start:stop])) >= max(_FEW, (~repeated).sum() / 3)
-        in_a_row = np.convolve(repeated, np.ones(_FEW)).max() == _FEW
         period = int(repeated.argmax())
         whole = period * 2 <= len(marks) and (marks[period:] == marks[:-period]).all()
-        # Long trials by word alone repeat some rows by chance, but few next to their twin.
-        doubled = (marks[1:] == marks[:-1]).mean() >= 0.3
+        # Trials by word alone repeat rows by chance, but few next to their twin or in their order.
+        twins, run = marks[1:] == marks[:-1], _longest_copy(marks)
+        copied = max(
+            run * (varied >= _FEW and run >= _FEW),
+            twins.sum() * (varied >= _FEW and twins.mean() >= 0.3),
+            len(copies) * (whole and varied >= _FEW - 1),
+        )
         if (
             (noisy and exact[start:stop].any())
-            or (varied >= _FEW and (in_a_row or doubled))
-            or (whole and (varied >= _FEW - 1 or period >= 4 * _FEW))
+            or returns * chance[start] ** copied < FALSE_ALARMS
+            or (whole and period >= 4 * _FEW)
         ):
             original = start + int((marks == marks[period]).argmax())
             fault = f"has {len(copies)} fixations that are copies of earlier ones"
             streams.refuse_two(fault, copies[0], original)
+
+
+def _longest_copy(marks: Ints) -> int:
+    """The most rows that come again in their order, or as many as leave no doubt."""
+    runs, length = marks, 0
+    while length < 8 * _FEW and len(np.unique(runs)) < len(runs):
+        length += 1
+        runs = runs[:-1] * 3 + marks[length:]
+    return length
 
 
 def _check_pairs(streams: _Streams) -> None:

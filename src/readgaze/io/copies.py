@@ -3,13 +3,12 @@
 import numpy as np
 import polars as pl
 
-from readgaze.core.arrays import Floats, Ints, group_offsets
+from readgaze.core.arrays import Ints, group_offsets
+from readgaze.core.chance import FALSE_ALARMS, agreement, equal_pairs
 from readgaze.core.errors import InputError
 from readgaze.core.schema import TRIAL_KEYS
 
 _PLACE = ("x", "y", "word_index", "area_id")
-_FALSE_ALARMS = 0.001
-"""How often a sound table of any size may be refused, for each length of run that is tried."""
 _RUNS = (2, 3, 4, 5)
 _MIXER = np.uint64(0x5851F42D4C957F2D)
 # Made-up gaze has few durations, and repeats them by design.
@@ -27,15 +26,21 @@ def check_copies(fixations: pl.DataFrame, readers_are_files: bool) -> list[str]:
     runs = fixations[keys][offsets[:-1]]
     places = fixations[[name for name in _PLACE if name in fixations.columns]]
     rows = places.with_columns(fixations["duration"]).hash_rows().to_numpy()
+    placed = places.hash_rows().to_numpy()
     if "onset" not in fixations.columns or not fixations["onset"].count():
-        _check_pasted(fixations, offsets, places.hash_rows().to_numpy(), rows)
+        _check_pasted(fixations, offsets, placed, rows)
     runs = runs.with_columns(
-        mark=np.add.reduceat(rows, offsets[:-1]), start=offsets[:-1], rows=np.diff(offsets)
+        mark=np.add.reduceat(rows, offsets[:-1]),
+        path=np.add.reduceat(placed, offsets[:-1]),
+        start=offsets[:-1],
+        rows=np.diff(offsets),
     )
-    return _check_trials(runs, fixations["duration"], readers_are_files)
+    return _check_trials(runs, fixations, readers_are_files)
 
 
-def _check_trials(runs: pl.DataFrame, durations: pl.Series, readers_are_files: bool) -> list[str]:
+def _check_trials(
+    runs: pl.DataFrame, fixations: pl.DataFrame, readers_are_files: bool
+) -> list[str]:
     runs = runs.filter(runs["rows"] >= _FEWEST_DURATIONS)
     if runs["mark"].n_unique() == runs.height:
         return []
@@ -45,11 +50,15 @@ def _check_trials(runs: pl.DataFrame, durations: pl.Series, readers_are_files: b
     )
     in_reader = pl.col("trial") != pl.col("of_text")
     copies = twins.filter(in_reader | (pl.col("reader") != pl.col("first_reader")))
+    durations = fixations["duration"]
     stretches = copies.unique("mark").select("mark", "start", "rows").rows()
     varied = [m for m, at, n in stretches if durations.slice(at, n).n_unique() >= _FEWEST_DURATIONS]
     copies = copies.filter(pl.col("mark").is_in(pl.Series(varied, dtype=pl.UInt64).implode()))
-    if copies.is_empty():
+    # Short trials often go over the same words, and then only their durations tell.
+    chance = agreement(fixations)[copies["start"]] ** copies["rows"].to_numpy()
+    if not (equal_pairs(runs["path"].to_numpy()) * chance < FALSE_ALARMS).any():
         return []
+    copies = copies[np.argsort(chance, kind="stable")]
     fault = (
         "Trial {trial} of reader {reader} has the same fixations as trial {first_trial} of reader "
         "{first_reader}. In all, {count:,} of the trials are copies"
@@ -68,23 +77,22 @@ def _check_pasted(fixations: pl.DataFrame, offsets: Ints, places: Ints, rows: In
     of the table whose places come again. Far fewer come again at once, so those are counted apart.
     """
     stream = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    agreement = None
+    chance = None
     for length in _RUNS:
         starts = np.flatnonzero(stream[length - 1 :] == stream[: 1 - length])
         whole = _runs(rows, stream, starts, length)
         if not len(repeated := (ordered := np.sort(whole))[1:][ordered[1:] == ordered[:-1]]):
             return
         again = pl.Series(whole).is_in(pl.Series(repeated).implode()).to_numpy()
-        if agreement is None:
-            agreement = _agreement(fixations, starts[again, None] + np.arange(length))
+        if chance is None:
+            chance = agreement(fixations, starts[again, None] + np.arange(length))
         placed = _runs(places, stream, starts, length)
         at_once = [marks[:-length] == marks[length:] for marks in (whole, placed)]
-        counts = np.unique(placed, return_counts=True)[1].astype(float)
         for found, chances in (
             (starts[:-length][at_once[0]], at_once[1].sum()),
-            (starts[again], counts @ (counts - 1) / 2),
+            (starts[again], equal_pairs(placed)),
         ):
-            for row in found[chances * agreement[found] ** length < _FALSE_ALARMS][:1].tolist():
+            for row in found[chances * chance[found] ** length < FALSE_ALARMS][:1].tolist():
                 durations = ", ".join(f"{ms:g}" for ms in fixations["duration"].slice(row, length))
                 raise InputError(
                     f"Trial {fixations['trial'][row]} of reader {fixations['reader'][row]} has "
@@ -100,18 +108,3 @@ def _runs(marks: Ints, stream: Ints, starts: Ints, length: int) -> Ints:
     for step in range(length):
         hashes = hashes * _MIXER + marks[starts + step]
     return hashes.view(np.int64)
-
-
-def _agreement(fixations: pl.DataFrame, doubtful: Ints) -> Floats:
-    """For each row, the chance that two of its reader's other durations are equal."""
-    counted = np.ones(fixations.height)
-    counted[doubtful] = 0
-    rows = fixations.select("reader", "duration", count=counted)
-    count, total = pl.col("count"), pl.sum("count")
-    chances = (
-        rows.group_by("reader", "duration")
-        .agg(total)
-        .group_by("reader")
-        .agg(chance=((count * (count - 1)).sum() + 2) / (total * (total - 1) + 2))
-    )
-    return rows.join(chances, on="reader", how="left", maintain_order="left")["chance"].to_numpy()
