@@ -111,6 +111,18 @@ def test_a_sorted_list_beside_shuffled_ids_must_say_which_it_has(variable, scrip
     assert levels(name, columns={"trial": name} if variable else None) == "cadb"
 
 
+def test_ids_that_start_again_after_the_practice_are_not_shuffled(script, tmp_path):
+    for number in "12123456":
+        with script.trial(number), script.recording():
+            script.say("SYNCTIME")
+            script.areas()
+            script.read()
+    pl.DataFrame({"reader": "p1", "trial": range(1, 9), "level": list("abcdefgh")}).write_csv(
+        tmp_path / "trials.csv"
+    )
+    assert "".join(script.study().trials.sort("trial")["level"]) == "abcdefgh"
+
+
 def test_a_faulty_list_of_the_trials_is_not_passed_over(script, tmp_path):
     recorded(script, "1234")
     (tmp_path / "trials.csv").write_text("reader,trial,level\np1,1,a\np1,1,b\n")

@@ -518,6 +518,23 @@ def test_what_may_be_a_statement_or_a_page_is_refused(seconds, one_block, script
         assert_only_reading_counts(script.study(end_message="END"), [TEXT])
 
 
+def test_one_short_last_page_among_longer_ones_is_a_page(script):
+    longer = "The old man was cold. The dog was small too."
+    with_second_screen(script, [longer, "The man was old.", longer])
+    assert script.study().trials["page"].to_list() == [1, 2] * 3
+
+
+def test_the_rest_of_a_sentence_is_a_page(script):
+    for number in range(3):
+        with script.trial(number):
+            for words in (TEXT.rstrip("."), "with the dog."):
+                with script.recording():
+                    script.say("SYNCTIME")
+                    script.areas(words)
+                    script.read(0, len(words.split()))
+    assert script.study().trials["page"].to_list() == [1, 2] * 3
+
+
 def test_another_sentence_in_its_own_block_is_a_page(script):
     with_second_screen(script, [NEXT] * 3)
     assert script.study().trials["page"].to_list() == [1, 2] * 3

@@ -1,5 +1,6 @@
 """Rows that were pasted, copied, shortened or are no words never change a result in silence."""
 
+import re
 import shutil
 from importlib.resources import files
 
@@ -43,6 +44,24 @@ def test_a_few_pasted_rows_by_word(rows, at, tmp_path):
 def test_rereading_repeats_some_durations_by_chance(step, tmp_path):
     table = gaze(20, 20, 30, step)
     assert read(tmp_path, fixations=table).fixations.height == table.height
+
+
+@pytest.mark.parametrize(("trials", "words", "rows"), [(8000, 3, 5), (2000, 6, 20), (9, 99, 300)])
+def test_short_or_slow_trials_agree_by_chance(trials, words, rows, tmp_path):
+    rng, at = np.random.default_rng(0), np.arange(trials * rows)
+    steps = rng.choice([-2, 0, 1], (trials, rows), p=[0.15, 0.2, 0.65])
+    table = pl.DataFrame(
+        {"reader": at // rows % 9, "trial": at // rows + 1, "text": "owls"}
+        | {"word_index": steps.cumsum(1).clip(1, words).ravel()}
+        | {"duration": (rng.gamma(12, 0.55, len(at)).round() * 100 / 3).round()}
+    )
+    assert read(tmp_path, fixations=table).fixations.height == table.height
+
+
+def test_a_long_paste_shows_at_30_hz_too(tmp_path):
+    table = gaze(20, 20, 30, 33)
+    with pytest.raises(InputError, match=r"Trial 2 of reader 0.*copies of earlier"):
+        read(tmp_path, fixations=pl.concat([table[:60], table[40:55], table[60:]]))
 
 
 @pytest.mark.parametrize("label", [{"trial": 9}, {"reader": 1, "trial": 9}, {"reader": 5}])
@@ -109,6 +128,33 @@ def test_a_last_word_that_only_looks_like_a_button(last, tmp_path):
     assert read(tmp_path, words=words(last)).words.height == 6
 
 
+@pytest.mark.parametrize("boxes", [True, False])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Il a dit : « Je pars. »",
+        "Er sagte: » Ich gehe. «",
+        "He left. “Next",
+        "Did it hurt? OK",
+        "DOT officials said no.",
+        "He gave to the RED CROSS",
+        "She asked what to do\n\nnext",
+        "He slept.\n\nNext",
+        "He slept.\n    Next",
+    ],
+)
+def test_words_and_quotes_at_the_ends_of_a_text_stay(text, boxes, tmp_path):
+    rows = [
+        (word[0], 12 * word.start(), 40 * line, 12 * word.end() + 12, 40 * line + 40)
+        for line, written in enumerate(text.split("\n"))
+        for word in re.finditer(r"\S+", written)
+    ]
+    table = pl.DataFrame(rows, ["word", "left", "top", "right", "bottom"], orient="row")
+    table = table[:, : 5 if boxes else 1].with_row_index("word_index", 1)
+    study = read(tmp_path, words=table.with_columns(text=1))
+    assert study.words["word"].to_list() == text.split()
+
+
 def test_a_word_with_a_freehand_outline(tmp_path):
     (tmp_path / "owls.ias").write_text(
         "RECTANGLE 1 0 0 90 40 Owls\nFREEHAND 2 90,0 180,1 180,40 91,40 hunt\n"
@@ -129,6 +175,16 @@ def test_a_row_that_lacks_a_cell(row, message, tmp_path):
     else:
         with pytest.warns(ReadgazeWarning, match="fewer cells"):
             assert readgaze.read(tmp_path).fixations["duration"][1] == 210
+
+
+@pytest.mark.parametrize("short", [[2], [1, 2, 5]])
+def test_empty_cells_that_are_left_out_at_the_ends_of_rows(short, tmp_path):
+    rows = [[f"p{n}", pre, 15 + 4 * n] for n, pre in enumerate([20, 22, 31, 29, 24, 25, 21, 27])]
+    lines = (",".join(map(str, row[: 2 if n in short else 3])) for n, row in enumerate(rows))
+    (tmp_path / "readers.csv").write_text("\n".join(["reader,pre,post", *lines, ""]))
+    with pytest.warns(ReadgazeWarning, match="fewer cells"):
+        study = read(tmp_path, fixations=gaze(8).with_columns(reader=pl.format("p{}", "reader")))
+    assert study.readers.row(2) == ("p2", 31, None)
 
 
 def test_a_workbook_with_a_sheet_for_each_reader(tmp_path):

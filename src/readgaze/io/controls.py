@@ -13,7 +13,9 @@ _CAPTIONS = (
     "next|continue|proceed|back|previous|done|ok|submit|weiter|zurück|fertig|suivant|continuer|"
     "siguiente|continuar|avanti|continua|volgende|verder|næste|videre|nästa|neste|dalej|далее"
 )
-_CAPTION = re.compile(rf"[\W_]*(?:{_CAPTIONS})(?:[ _]?page)?[\s\]>»→]*|[<>«»←→]+", re.IGNORECASE)
+_CAPTION = re.compile(
+    rf"[\s_\[<←]*(?:{_CAPTIONS})(?:[ _]?page)?[\s\]>»→]*|[<>←→]+|««+|»»+", re.IGNORECASE
+)
 _CAPITAL_WITHIN = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _STOP = re.compile(r"[.!?。！？][\"'”’»«“)]*$")
 _MOST_AT_AN_END = 3
@@ -26,7 +28,7 @@ def is_name(label: str) -> bool:
 def controls(labels: list[str], boxes: Floats, usual: str | None = None) -> set[int]:
     """The places of those at a text's ends that are no words.
 
-    `boxes` may be NaN. `usual` is a label with which most texts end.
+    `boxes` may be NaN. `usual` is a label with which most texts end, and counts only then.
     """
     first, stop = 0, len(labels)
     for count in range(min(_MOST_AT_AN_END, stop - 2), 0, -1):
@@ -47,20 +49,24 @@ def _is_control(labels: list[str], boxes: Floats, at: int, text: slice, usual: s
     tops, bottoms = boxes[text, 1], boxes[text, 3]
     heights = bottoms - tops
     unlike = bool(abs(bottom - top - heights[0]) > 2 and heights.max() - heights.min() <= 2)
-    if any(re.fullmatch(_KINDS, part) for part in label.lower().split("_")):
-        return not all(map(is_name, labels)) and (is_name(label) or unlike)
-    if not follows:
+    near = text.stop - 1 if follows else text.start
+    stopped = bool(_STOP.search(labels[near])) if follows else not labels[near][:1].islower()
+    caption = follows and _CAPTION.fullmatch(label)
+    is_kind = any(re.fullmatch(_KINDS, part) for part in label.lower().split("_"))
+    if not (is_kind or caption or (follows and unlike and stopped)):
         return False
-    caption, stopped = _CAPTION.fullmatch(label), bool(_STOP.search(labels[text.stop - 1]))
-    if not (caption or (unlike and stopped)):
-        return False
-    pitch = max(np.diff(tops).max(), heights.max())
+    # A single line does not show the spacing, which may be triple.
+    pitch = np.diff(tops).max() if np.ptp(tops) > heights.max() / 2 else 2.5 * heights.max()
     apart = bool(top - tops.max() > 1.6 * pitch or bottom < tops.min())
     # A page may break off after the first word of a sentence, which then flows with the rest.
-    margin = min(abs(left - boxes[text, 0].min()), abs(right - boxes[text, 2].max()))
-    before = boxes[text.stop - 1]
-    adrift = min(margin, abs(left - before[2]), abs(right - before[0])) > bottom - top
-    is_set_off = adrift or is_name(label) or labels[at] == usual or not label.isalpha()
+    indent = min(abs(left - boxes[text, 0].min()), abs(right - boxes[text, 2].max()))
+    adrift = min(indent / 3, abs(left - boxes[near, 2]), abs(right - boxes[near, 0])) > bottom - top
+    if is_kind:
+        # In capitals it may still be a word of its sentence, as in "the RED CROSS".
+        named = "_" in label or (label.isupper() and (stopped or apart or adrift))
+        return not all(map(is_name, labels)) and bool(named or unlike)
+    is_usual = labels[at] == usual and np.isnan(top)
+    is_set_off = adrift or is_usual or not label.isalpha() or (label.isupper() and label != "OK")
     return apart or bool(caption and (unlike or (stopped and is_set_off)))
 
 

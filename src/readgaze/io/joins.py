@@ -254,11 +254,15 @@ def _check_numbering(listed: Part, ours: pl.DataFrame, other: Part, theirs: pl.D
     recorded, key = other.tables.get("trials", theirs), listed.columns.get("trial", "trial")
     for name in filter(recorded.columns.__contains__, _IDS):
         numbers = ours["trial"]
-        ids = recorded[name].cast(pl.Int64, strict=False).drop_nulls()
+        rows = recorded.select(*TRIAL, id=pl.col(name).cast(pl.Int64, strict=False)).drop_nulls()
+        ids = rows["id"]
+        steps = rows.sort(TRIAL).select(pl.col("id").diff().over("reader"))["id"]
+        # Ids that start again, after the practice or in a block, are fewer than the places.
+        has_the_places = set(numbers) == set(recorded["trial"]) > set(ids)
         shared = len(set(numbers) & set(ids))
         # Shuffled ids are the numbers of the places too, so a list in their order fits both.
         fits = shared in (numbers.n_unique(), ids.n_unique()) and shared > 0.7 * numbers.n_unique()
-        if fits and not ids.is_sorted() and simplified(key) != "trialindex":
+        if fits and (steps < 0).any() and not has_the_places and simplified(key) != "trialindex":
             advice = (
                 "name it trial_id"
                 if name == "trial_id"

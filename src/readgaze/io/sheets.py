@@ -19,6 +19,7 @@ from readgaze.io.unread import refuse_unread_file
 
 PARQUET, XLSX, XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
+_MOST_LEVELS = 12
 _UNGROUP = (
     "the mark could be decimal or group thousands. Save numbers without grouping, or with other "
     "than 3 decimals"
@@ -230,27 +231,33 @@ def sheet_from_text(
 
 
 def _shifted_rows(cells: pl.DataFrame, short: list[int]) -> list[int]:
-    """The short rows whose last cells are more like those of the next column than of their own."""
+    """The short rows whose last cells are like those of the next column, and unlike their own.
+
+    If most short rows are in order, the file just leaves out the empty cells at a row's end.
+    """
     if not short or 2 * len(short) > cells.height:
         return []
     rows, whole = cells[short], cells.filter(~pl.int_range(pl.len()).is_in(short))
 
-    def fits(column: int, usual: int) -> pl.Series:
+    def fits(column: int, usual: int, leniently: bool = False) -> pl.Series:
         values, known = rows.to_series(column), whole.to_series(usual)
         ours, theirs = (
             side.str.replace(",", ".").cast(pl.Float64, strict=False) for side in (values, known)
         )
         if not theirs.count():
-            return values.is_in(known.implode()).fill_null(False)
-        return ((ours >= theirs.min()) & (ours <= theirs.max())).fill_null(False)
+            is_free_text = leniently and known.n_unique() > _MOST_LEVELS
+            return values.is_in(known.implode()).fill_null(False) | (ours.is_null() & is_free_text)
+        low, high = theirs.drop_nulls().sort().gather([0, -1])
+        leeway = (high - low) / 2 * leniently
+        return ours.is_between(low - leeway, high + leeway).fill_null(False)
 
     moved = pl.repeat(False, len(short), eager=True)
     onward = rows.to_series(-2).is_not_null() if cells.width > 1 else moved
     for column in reversed(range(cells.width - 1)):
         if not (onward := onward & fits(column, column + 1)).any():
             break
-        moved |= onward & ~fits(column, column)
-    return pl.Series(short).filter(moved).to_list()
+        moved |= onward & ~fits(column, column, leniently=True)
+    return pl.Series(short).filter(moved).to_list() if 2 * moved.sum() >= len(short) else []
 
 
 def _tidied(path: Path, names: list[str], cells: pl.DataFrame, first_line: int) -> Sheet:

@@ -29,6 +29,7 @@ _FEWEST_LOOKS_OF_A_PAGE = 10
 class _Sign(Enum):
     ASIDE = "is worded as a question, or is short"
     RESTATES = "has mostly words of the screens before it"
+    ONE_SENTENCE = "has a single sentence"
     READ = "has no areas, and is read at length"
     CHANGES = "appears while the reading goes on"
     FOLLOWS_END = "appears once the text has been read"
@@ -95,6 +96,7 @@ class _Judge:
         if screen.layout and screen.has_words:
             longest = max(len(other.words) for other in screens)
             yield _Sign.ASIDE, screen.layout.asks or len(screen.words) < _share_of(longest)
+            yield _Sign.ONE_SENTENCE, screen.layout.stops.count(True) <= 1
             if before_it := _stems(word for other in screens[:at] for word in other.words):
                 stems = _stems(screen.words)
                 yield _Sign.RESTATES, 2 * len(stems & before_it) >= max(len(stems), 1)
@@ -231,6 +233,10 @@ class _Judge:
         screen, job = page.first, self.timelines.layouts.job
         is_last = page.last is self.last_with_words[screen]
         if not page.layout or not is_last or page.layout.stops.count(True) != 1:
+            return False
+        before = earlier[-1].layout
+        runs_on = before and before.stops[-1:] == [False] and screen.words[0].label.islower()
+        if runs_on or not self._is(screen, _Sign.ONE_SENTENCE):
             return False
         signs = [
             self._is(screen, _Sign.RESTATES),
