@@ -155,10 +155,10 @@ def main(folder: Path, sizes: list[int]) -> None:
     speeds["readgaze.predict, one paragraph a call"] = 100 / best_time(
         lambda: readgaze.predict(paragraph), 10
     )
-    for name, tagged in (("the paper's features", True), ("the same without POS", False)):
+    for name, tagged in (("the features of Hara et al.", True), ("the same without POS", False)):
         tagger = crfsuite_tagger(folder / f"{tagged}.crfsuite", tagged)
         speeds[f"CRFsuite, {name}"] = PEER_WORDS / best_time(lambda t=tagger: t(sample), 1)
-    peer = speeds["CRFsuite, the paper's features"]
+    peer = speeds["CRFsuite, the features of Hara et al."]
     rows = [[name, f"{speed:,.0f}", f"{speed / peer:.1f}×"] for name, speed in speeds.items()]
     print_table(["In Python, features included", "Words a second", "Against CRFsuite"], rows)
 

@@ -25,6 +25,8 @@ FAULTY = 0.35
 DOUBTFUL, OFF = (-0.042, 0.078), (-0.06, 0.1)
 """Logarithms of the scales beyond which a trial is flagged, and beyond which it gets no measures.
 The first are about half way from the usual scale to an error of 12%."""
+ONE_LINE = 0.02
+"""Readers of single sentences seem so much wider than readers of pages, and may be before a flag."""
 OFF_BY_ENDS = (-0.05, 0.08)
 """To withhold measures, the ends of the lines must say this much on their own."""
 LIKELY, CERTAIN = 0.5, 0.9
@@ -93,7 +95,8 @@ def _judged(
     of_fixation, steps = group[trial], landing.saccades(x, trial)
     forward = np.flatnonzero((steps > 0) & (steps < 30))
     stride = means(of_fixation[forward], steps[forward], groups)
-    edges = edges_of(turns, group, stride, means(group, one_line, groups))
+    sentences = means(group, one_line, groups)
+    edges = edges_of(turns, group, stride, sentences)
 
     half = ((edges.places[1] - edges.places[0]) / 2).clip(1e-3)
     band = (x - edges.places.mean(0)[of_fixation]) / (half * _BAND)[of_fixation] + _BANDS / 2
@@ -106,7 +109,8 @@ def _judged(
 
     likelihood = _landing_likelihood(scores, np.bincount(slots // _BANDS, minlength=groups))
     likelihood *= edges.likelihood(_STRETCHES, _SHIFTS, _COARSENESS)
-    verdicts = {name: values[group] for name, values in _verdicts(likelihood, half, edges).items()}
+    of_groups = _verdicts(likelihood, half, edges, DOUBTFUL[1] + ONE_LINE * sentences)
+    verdicts = {name: values[group] for name, values in of_groups.items()}
     # A sentence or two may just have been read in part.
     off = verdicts["x_off"] & ((edges.lines >= 3) & (np.bincount(of_fixation) >= 25))[group]
     certain = off & ~verdicts["x_doubtful"]
@@ -159,7 +163,9 @@ _SHIFT_PRIORS = np.array([0.97 * _NEAR + 0.03 * _ANYWHERE, (_NEAR + _ANYWHERE) /
 """Where the scale is usual, and where it is not."""
 
 
-def _verdicts(likelihood: np.ndarray, half: Floats, edges: Edges) -> dict[str, np.ndarray]:
+def _verdicts(
+    likelihood: np.ndarray, half: Floats, edges: Edges, widest: Floats
+) -> dict[str, np.ndarray]:
     share = _STRETCHES.T / half[:, None]
     scale = -np.log((1 - share).clip(1e-3))
     cell = np.gradient(scale, axis=1) * (share < 1)
@@ -168,7 +174,7 @@ def _verdicts(likelihood: np.ndarray, half: Floats, edges: Edges) -> dict[str, n
     posterior = likelihood * (priors.astype(np.float32) @ _SHIFT_PRIORS)
     posterior /= posterior.sum((1, 2), keepdims=True)
     by_scale = posterior.sum(2, dtype=float)
-    beyond = np.maximum(DOUBTFUL[0] - scale, scale - DOUBTFUL[1])
+    beyond = np.maximum(DOUBTFUL[0] - scale, scale - widest[:, None])
     chance = (by_scale * (beyond / (cell + 1e-9) + 0.5).clip(0, 1)).sum(1)
     far = (posterior * (np.abs(_STRETCHES) + np.abs(_SHIFTS) > FAR)).sum((1, 2)) > CERTAIN
     short = (edges.unread > UNREAD) & (edges.lines >= 10)
