@@ -26,7 +26,7 @@ DOUBTFUL, OFF = (-0.042, 0.078), (-0.06, 0.1)
 """Logarithms of the scales beyond which a trial is flagged, and beyond which it gets no measures.
 The first are about half way from the usual scale to an error of 12%."""
 ONE_LINE = 0.02
-"""Readers of single sentences seem so much wider than readers of pages, and may be before a flag."""
+"""Added to the upper bound of DOUBTFUL for single sentences, whose readers seem so much wider."""
 OFF_BY_ENDS = (-0.05, 0.08)
 """To withhold measures, the ends of the lines must say this much on their own."""
 LIKELY, CERTAIN = 0.5, 0.9
