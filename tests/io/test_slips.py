@@ -97,6 +97,19 @@ def words(*others, texts=("owls",)):
     )
 
 
+@pytest.mark.parametrize("from_zero", [[7], [n for n in range(12) if n != 7]])
+def test_one_of_many_small_files_counts_its_words_otherwise(from_zero, tmp_path):
+    number = pl.int_range(pl.len()) % 5 + 1
+    tables = {
+        f"fixations_{file}": part.drop("reader").with_columns(
+            x=100 * number + 50, y=120, word_index=number - (file in from_zero)
+        )
+        for file, part in enumerate(gaze(12, 1, 15).partition_by("reader"))
+    }
+    with pytest.raises(InputError, match=r"reader fixations_7 .* off by one"):
+        read(tmp_path, words=words(), **tables)
+
+
 BUTTONS = {
     "named": [("NEXT_BUTTON", 100, 140, 200, 180)],
     "below": [("Continue", 100, 700, 200, 740)],

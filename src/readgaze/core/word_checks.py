@@ -33,7 +33,7 @@ def word_shift(table: pl.DataFrame, words: pl.DataFrame, name: str) -> int:
     if label and rows.n_unique([*TRIAL_KEYS, "label"]) > rows.n_unique(TRIAL_KEYS):
         return _by_labels(rows.drop_nulls("label"), words, name)
     if "x" in rows.columns and "left" in words.columns:
-        return 0 if "x_corrected" in table.columns else _by_boxes(rows.head(20_000), words)
+        return 0 if "x_corrected" in table.columns else _by_boxes(rows, words, name)
     _check_range(rows, words, name)
     _check_other_columns(table.drop_nulls("word_index").head(20_000), words, name)
     return 0
@@ -102,12 +102,33 @@ def _by_labels(rows: pl.DataFrame, words: pl.DataFrame, name: str) -> int:
     )
 
 
-def _by_boxes(rows: pl.DataFrame, words: pl.DataFrame) -> int:
-    inside = pl.col("x").is_between("left", "right").fill_null(False).mean()
-    shares = {0: _joined(rows, words, 0).select(inside).item()}
-    if shares[0] < 0.3 and rows.height >= 2 * _FEW:
-        shares |= {shift: _joined(rows, words, shift).select(inside).item() for shift in (1, -1)}
-    return next((shift for shift, share in shares.items() if share > _AGREEMENT_NEEDED), 0)
+def _by_boxes(rows: pl.DataFrame, words: pl.DataFrame, name: str) -> int:
+    """Each reader is looked at too, as one reader's file may come from another script."""
+    rows = rows.gather_every(1 + rows.height // 50_000)
+
+    def inside(shift: int) -> pl.Series:
+        found = _joined(rows, words, shift).select(pl.col("x").is_between("left", "right"))
+        return found.to_series().fill_null(False).alias(str(shift))
+
+    def misses(shift: int) -> pl.Expr:
+        return (pl.mean(str(shift)) < 0.3) & (pl.len() >= 2 * _FEW)
+
+    def fits(shift: int) -> pl.Expr:
+        return pl.mean(str(shift)) > _AGREEMENT_NEEDED
+
+    hits = pl.DataFrame([rows["reader"], inside(0)])
+    by_reader = hits.group_by("reader").agg(misses(0))
+    if not by_reader["0"].any() and not hits.select(misses(0)).item():
+        return 0
+    hits = hits.hstack([inside(1), inside(-1)])
+    usual = next((by for by in (1, -1) if hits.select(misses(0) & fits(by)).item()), 0)
+    odd = misses(usual) & pl.any_horizontal(map(fits, _SHIFTS))
+    for reader, _ in hits.group_by("reader").agg(odd=odd).filter("odd").sort("reader").rows():
+        raise InputError(
+            f"By their positions, the word numbers of reader {reader} in the {name} table are off "
+            "by one from those of the others. Number them alike."
+        )
+    return usual
 
 
 def _check_range(rows: pl.DataFrame, words: pl.DataFrame, name: str) -> None:
