@@ -6,31 +6,18 @@ minutes at 1000 Hz. The figure is the largest peak of any one process.
 
 import argparse
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
-import psutil
 from asc_speed import SOURCES, enlarged
 from common import hardware, print_table
+from timed_command import run_python
 
 
 def peak_of_one_process(*arguments: object) -> str:
-    started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "readgaze", *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, *(member.memory_info().rss for member in family))
-            time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit(f"{command} failed")
-    return f"{peak / 1e6:,.0f} MB, {time.perf_counter() - started:.0f} s"
+    seconds, peak, _ = run_python("-m", "readgaze", *arguments, combine=max)
+    return f"{peak:,.0f} MB, {seconds:.0f} s"
 
 
 def main() -> None:

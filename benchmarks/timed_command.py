@@ -2,21 +2,24 @@
 
 import sys
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from tempfile import TemporaryFile
 
 import psutil
 
 
-def run_python(*arguments: object, limit: float = 3600) -> tuple[float, float, str]:
-    """Seconds, the peak memory in MB of the process and its workers together, and its output."""
+def run_python(
+    *arguments: object, limit: float = 3600, combine: Callable[[Iterable[int]], int] = sum
+) -> tuple[float, float, str]:
+    """Seconds, peak MB and the output. `combine` joins the memory of all its processes."""
     started, peak = time.perf_counter(), 0
     command = [sys.executable, *map(str, arguments)]
     with TemporaryFile() as output, psutil.Popen(command, stdout=output) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
+                peak = max(peak, combine(member.memory_info().rss for member in family))
                 if time.perf_counter() - started > limit:
                     for member in family:
                         member.kill()
