@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from readgaze.kernels.compile import inline_kernel, kernel, vector_kernel
+from readgaze.kernels.compile import inline_kernel, vector_kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -383,27 +383,3 @@ def backward(
             i = word[m]
             beta[i] = onward[i] + (held * beta[i] if held > 0 and entry_step[i] == t else 0.0)
     return error
-
-
-@kernel
-def trace_back(
-    transitions: Floats, current: int, ends: Ints, word: Words, values: Floats, path: Ints
-) -> int:
-    """Fill `path` for a block of maxima that ends on `current`, with −1 for a look away.
-
-    Returns the word before the block.
-    """
-    for t in range(len(path) - 1, -1, -1):
-        n = ends[t + 1]
-        while word[n] != current and n < ends[t + 2] - 1:
-            n += 1
-        if values[ALPHA, n] > values[MOVED, n]:
-            path[t] = -1
-            continue
-        path[t] = current
-        best = -1.0
-        for m in range(ends[t], ends[t + 1]):
-            value = values[ALPHA, m] * transitions[word[m], path[t]]
-            if value > best:
-                best, current = value, int(np.int64(word[m]))
-    return current

@@ -10,7 +10,7 @@ one in this file too.
 import numpy as np
 
 from readgaze.kernels.compile import kernel
-from readgaze.kernels.lattice import ALPHA, Floats, Ints, Words, backward, forward
+from readgaze.kernels.lattice import ALPHA, MOVED, Floats, Ints, Words, backward, forward
 
 Model = tuple[Floats, Floats, Floats]
 """The start distribution, the transitions and the band."""
@@ -85,3 +85,27 @@ def expect_sequences(
                 pairs, band_pairs, first, sums[n],
             )  # fmt: skip
     return total
+
+
+@kernel
+def trace_back(
+    transitions: Floats, current: int, ends: Ints, word: Words, values: Floats, path: Ints
+) -> int:
+    """Fill `path` for a block of maxima that ends on `current`, with −1 for a look away.
+
+    Returns the word before the block.
+    """
+    for t in range(len(path) - 1, -1, -1):
+        n = ends[t + 1]
+        while word[n] != current and n < ends[t + 2] - 1:
+            n += 1
+        if values[ALPHA, n] > values[MOVED, n]:
+            path[t] = -1
+            continue
+        path[t] = current
+        best = -1.0
+        for m in range(ends[t], ends[t + 1]):
+            value = values[ALPHA, m] * transitions[word[m], path[t]]
+            if value > best:
+                best, current = value, int(np.int64(word[m]))
+    return current

@@ -12,7 +12,7 @@ import numpy as np
 
 from readgaze.core.arrays import Floats, Ints
 from readgaze.kernels import lattice as kernels
-from readgaze.kernels.sequences import expect_sequences, fill_blocks
+from readgaze.kernels.sequences import expect_sequences, fill_blocks, trace_back
 from readgaze.models.hmm.family import Chain
 
 LEAST_PROBABILITY = 1e-100
@@ -125,5 +125,5 @@ class Lattice:
         for block in self._blocks_backwards(points, states, True):
             if block.stop == len(points):
                 current = int(self.last.argmax())
-            current = kernels.trace_back(self.transitions, current, *self._memory[:3], path[block])
+            current = trace_back(self.transitions, current, *self._memory[:3], path[block])
         return path
