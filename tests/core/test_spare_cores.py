@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -51,3 +53,26 @@ def test_an_error_of_a_worker_is_raised(tmp_path):
         wait_for(tmp_path, 1)
         with pytest.raises(ZeroDivisionError):
             results()
+
+
+INTERRUPTED = """
+import multiprocessing, os, signal, time
+from readgaze.core.workers import SpareCores, parallel_stream, workers
+
+with workers(2), SpareCores(1) as cores:
+    def numbers():
+        yield from range(3)
+        for _ in range(30):
+            for child in multiprocessing.active_children():
+                os.kill(child.pid, signal.SIGINT)
+            time.sleep(0.01)
+
+    print(sum(parallel_stream(abs, numbers())), len(multiprocessing.active_children()))
+    print(signal.pthread_sigmask(signal.SIG_BLOCK, ()))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal masks.")
+def test_workers_that_are_still_starting_do_not_answer_ctrl_c():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["3", "3", "set()"], "")

@@ -71,8 +71,31 @@ def _on_workers(function: Callable[[Item], Result], items: Iterable[Item]) -> It
 
     # In batches of one, or quick jobs with large results would pile up in a worker.
     run = joblib.Parallel(_configured_jobs(), return_as="generator", batch_size=1)
+    local = not on_cluster() and job_count() > 1
     with _while_workers_live() if on_cluster() else nullcontext():
-        yield from run(joblib.delayed(_on_one_core)(function, item) for item in items)
+        with _children_deaf_to_ctrl_c() if local else nullcontext():
+            results = run(joblib.delayed(_on_one_core)(function, item) for item in items)
+        yield from results
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """Ctrl-C is for this process to answer. Those started here inherit the block from birth."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+    # Starting either of these lifts the block.
+    resource_tracker.ensure_running()
+    loky_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
@@ -161,14 +184,15 @@ class SpareCores:
             # Unlike the standard library's, these workers do not run the user's script again.
             from joblib.externals.loky import ProcessPoolExecutor
 
-            # Ctrl-C is for this process to answer.
+            # The initializer is for Windows, where no block on Ctrl-C is inherited.
             self._pool = ProcessPoolExecutor(
                 self._count,
                 initializer=partial(signal.signal, signal.SIGINT, signal.SIG_IGN),
                 env={"OPENBLAS_NUM_THREADS": "1"},
             )
             # Any job starts the processes.
-            self._pool.submit(int)
+            with _children_deaf_to_ctrl_c():
+                self._pool.submit(int)
         return self
 
     def __exit__(self, *error: object) -> None:
