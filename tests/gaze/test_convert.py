@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -69,3 +70,18 @@ def test_options_of_the_command(run_command, tmp_path):
     assert run_command(*arguments, "--time-unit", "s").status == 0
     fixations = readgaze.read(tmp_path / "s").fixations
     assert fixations.select("reader", "text", "x", "duration").rows() == [("007", "s1", 1.5, 250)]
+
+
+def test_options_overrule_a_saved_folders_or_are_said_to_be_unused(run_command, tmp_path):
+    study = readgaze.simulate("One short line of words to read", readers=2, record="samples")
+    saved, bids = tmp_path / "saved", tmp_path / "bids"
+    readgaze.convert(study, out=tmp_path / "first")
+    readgaze.convert(tmp_path / "first", out=saved, screen="800x600")
+    assert readgaze.read(saved).remembered["screen"] == [800, 600]
+    geometry = ["--screen", "1920x1080", "--screen-size", "0.5x0.3", "--screen-distance", "0.6"]
+    run = run_command("convert", saved, "--to", "bids", *geometry, "--out", bids)
+    assert (run.status, "validator" in run.err) == (0, False)
+    shown = json.loads((bids / "task-reading_events.json").read_text("utf-8"))
+    assert shown["StimulusPresentation"]["ScreenResolution"] == [1920, 1080]
+    with pytest.warns(readgaze.ReadgazeWarning, match="onset_message is not used"):
+        readgaze.read(saved, onset_message="SYNCTIME")

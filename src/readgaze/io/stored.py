@@ -34,6 +34,7 @@ _OPTIONS_IN_VERSION_1 = {
     "clean": "merge_below merge_within min_duration max_duration exclude_blinks",
     "measure": "definitions keep_before_reading intervals seed",
 }
+_FOR_RAW_FILES = ("onset_message", "end_message", "text_font")
 
 
 def with_stored_history(study: Study, inputs: Sequence[Path], other_words: bool) -> Study:
@@ -68,6 +69,20 @@ def option_table(study: Study, name: str, given: Any) -> tuple[Study, pl.DataFra
     return study.having(sources=(*study.sources, Path(given))), read_table(given)
 
 
+def _read_again(history: list[Step], study: Study) -> list[Step]:
+    """The options given now overrule the stored ones, except those that need raw files."""
+    given = now.settings if (now := study.step("read")) else {}
+    stored = next((step for step in history if step.name == "read"), Step("read"))
+    for name in _FOR_RAW_FILES:
+        if name in given and given[name] != stored.settings.get(name):
+            warn(f"The saved study was read already, so {name} is not used. Give the raw files.")
+    usable = {name: given[name] for name in ("screen", "eye", "words") if name in given}
+    if not (usable and history):
+        return history
+    read = replace(stored, settings={**stored.settings, **usable})
+    return [read, *(step for step in history if step is not stored)]
+
+
 def _with_history(study: Study, runs: dict[Path, dict[str, Any]], whole: bool) -> Study:
     saved = [
         _of_version_1(study, path, run) if run["format_version"] == 1 else _saved(path, run)
@@ -85,6 +100,7 @@ def _with_history(study: Study, runs: dict[Path, dict[str, Any]], whole: bool) -
         return study
 
     history = [replace(step, counts={}) if saved[1:] else step for step in saved[0].history]
+    history = _read_again(history, study)
     tables = {
         name: stacked([one.held[name] for one in saved if name in one.held])
         for name in {name for one in saved for name in one.held}
