@@ -253,7 +253,7 @@ def test_a_folder_that_was_edited_is_not_trusted(study, folder):
 
     analyze(folder, out="other")
     pl.read_csv("other/fixations.csv").filter(reader="r01").write_csv("other/fixations.csv")
-    assert readgaze.describe_skips("other").summary().startswith("1 readers")
+    assert readgaze.describe_skips("other").summary().startswith("1 reader,")
 
 
 def test_every_option_of_analyze_can_stand_in_the_settings_file(study, folder, run_command):

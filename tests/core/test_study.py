@@ -24,7 +24,7 @@ def test_words_are_put_in_reading_order_and_other_rows_keep_theirs():
     assert study.words["word"].to_list() == ["null", "NA", "."]
     assert study.fixations.rows() == FIXATIONS.rows()
     assert study.fixations.schema["duration"] == pl.Float64
-    assert repr(study).startswith("Study: 1 readers, 2 texts, 2 trials")
+    assert repr(study).startswith("Study: 1 reader, 2 texts, 2 trials")
 
 
 @pytest.mark.parametrize(

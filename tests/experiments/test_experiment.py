@@ -274,6 +274,29 @@ def test_a_factor_between_readers_gets_the_ordinary_interval():
     assert means.select("low", "high").row(0) == pytest.approx(expected, abs=1e-3)
 
 
+def test_the_intervals_of_rates_and_counts_hold_only_possible_values():
+    rare = np.array([[0, 1], [0, 1], [0, 1], [1, 0]])
+    study = times_study(rare * 900.0 + 50, level="trial")
+    rates = dict.fromkeys(["skipped", "regression_out", "regressions_in"], rare.ravel())
+    study = study.replace(measures=study.measures.with_columns(**rates))
+    result = analyze(study, factors="level")
+    half = stats.t.ppf(0.975, 3) * stats.sem(rare[:, 0] - 0.5) * np.sqrt(2)
+    for measure, expected in {
+        "skipped": [0.25, 0, 1, 0.75, 0, 1],
+        "regression_out": [0.25, 0, 1, 0.75, 0, 1],
+        "regressions_in": [0.25, 0, 0.25 + half, 0.75, 0, 0.75 + half],
+        "gaze_duration": np.add.outer([275, 725], [0, -900 * half, 900 * half]).ravel(),
+    }.items():
+        found = result.condition_means.filter(measure=measure).select("mean", "low", "high")
+        np.testing.assert_allclose(found.to_numpy().ravel(), expected, atol=1e-3)
+
+
+def test_the_report_says_so_when_nothing_was_left_out():
+    page = analyze(times_study(np.full((3, 2), 200.0), level="trial"), max_lost=0.5).page()
+    assert "No trial, region or word was left out." in page
+    assert "of so many" not in page
+
+
 @pytest.fixture(scope="module")
 def published(shared_data, tmp_path_factory):
     out = tmp_path_factory.mktemp("preview")

@@ -65,6 +65,6 @@ def test_skips(study, options):
     assert readings_of(study, options, repeats=True)[1].rows.height == 2 * WORDS.height
 
 
-@pytest.mark.filterwarnings("ignore:1 trials have no gaze")
+@pytest.mark.filterwarnings("ignore:1 trial has no gaze")
 def test_states(study):
     assert gaze_of(study, FeatureOptions()).trials["reader"].to_list() == KEPT

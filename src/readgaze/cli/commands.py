@@ -11,6 +11,7 @@ from cyclopts import Parameter
 import readgaze
 from readgaze.core.errors import InputError
 from readgaze.core.signatures import Option, keywords_for, options_of, union_members
+from readgaze.core.wording import counted
 
 INPUT = Annotated[list[Path], Parameter(name="INPUT", help="A study folder, or recorded files.")]
 TEXT = Annotated[
@@ -124,6 +125,6 @@ def _summary(result: Any, out: str | None) -> str:
         tables = ", ".join(f"{rows:,} {name}" for name, rows in result.sizes.items())
         return "\n".join([*result.notes, f"Wrote {tables} to {out}"])
     if not hasattr(result, "summary"):
-        return f"Wrote {len(result):,} rows to {out}"
+        return f"Wrote {counted(len(result), 'row')} to {out}"
     page = Path(out or "", "report.html")
     return result.summary() + (f"\nOpen {page}" if out and page.is_file() else "")

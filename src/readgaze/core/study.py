@@ -16,6 +16,7 @@ from readgaze.core.errors import InputError
 from readgaze.core.history import PIPELINE, Step, undo
 from readgaze.core.schema import ALIGNMENT_TYPES, BOX_COLUMNS, SCHEMAS, TRIAL_KEYS, WORD_KEYS
 from readgaze.core.signatures import check_known, public
+from readgaze.core.wording import counted
 
 if TYPE_CHECKING:
     from readgaze.core.results import Analysis
@@ -332,7 +333,10 @@ class Study:
     def __repr__(self) -> str:
         trials = self.all_trials()
         texts = (trials if self.words is None else self.words)["text"].n_unique()
-        head = f"Study: {trials['reader'].n_unique()} readers, {texts} texts, {len(trials)} trials"
+        head = (
+            f"Study: {counted(trials['reader'].n_unique(), 'reader')}, {counted(texts, 'text')}, "
+            f"{counted(len(trials), 'trial')}"
+        )
         rows = [
             f"  {name:<9} {size:>10,} rows: {', '.join(self.held[name].columns)}"
             for name, size in self.sizes.items()

@@ -11,6 +11,8 @@ from readgaze.core.study import Study
 from readgaze.experiments.labels import their_name
 
 ALL_WORDS = "all words"
+_RATES = ("fixated", "skipped", "regression_out")
+_COUNTS = ("fixation_count", "regressions_in")
 
 
 def condition_means(study: Study, factors: Sequence[str]) -> pl.DataFrame:
@@ -18,6 +20,7 @@ def condition_means(study: Study, factors: Sequence[str]) -> pl.DataFrame:
 
     The interval's width comes from the readers' means, each less that reader's own level, with
     Morey's (2008) correction. Where readers have one condition each, it is the ordinary interval.
+    That of a rate or a count ends where its values do, which costs it no coverage.
     """
     from scipy.special import stdtrit
 
@@ -64,7 +67,10 @@ def condition_means(study: Study, factors: Sequence[str]) -> pl.DataFrame:
             for ours, name in levels.items()
         ),
     ]
-    means = means.with_columns(low=pl.col("mean") - half, high=pl.col("mean") + half).sort(order)
+    least = pl.when(pl.col("measure").is_in(_RATES + _COUNTS)).then(0).otherwise(-np.inf)
+    most = pl.when(pl.col("measure").is_in(_RATES)).then(1).otherwise(np.inf)
+    means = means.with_columns(low=pl.col("mean") - half, high=pl.col("mean") + half)
+    means = means.with_columns(pl.col("low", "high").clip(least, most)).sort(order)
     taken = ("region", "measure", "mean", "low", "high", "n")
     return means.select(
         "region",

@@ -9,6 +9,7 @@ import polars as pl
 
 from readgaze.core import exclusions
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.experiments.exclusions import BLINK, NOT_MEASURED, REJECTED
 from readgaze.experiments.labels import with_our_names
 from readgaze.version import __version__
@@ -55,8 +56,8 @@ def methods_paragraph(study: Study, reasons: pl.Series, left_out: pl.DataFrame |
     items = described["item" if "item" in described.columns else "text"].n_unique()
     said = [
         f"Eye movements were processed with readgaze {__version__}.",
-        f"The data were {len(trials):,} trials by {len(readers):,} readers on {items:,} "
-        f"{'items' if 'item' in described.columns else 'texts'}.",
+        f"The data were {counted(len(trials), 'trial')} by {counted(len(readers), 'reader')} "
+        f"on {counted(items, 'item' if 'item' in described.columns else 'text')}.",
         *(
             note
             for step in study.history
@@ -118,8 +119,10 @@ def _of_fixations(reasons: pl.Series, settings: Mapping[str, Any]) -> list[str]:
     ]
     others = {reason: count for reason, count in counts.items() if reason not in _CLEANED}
     listed = ", ".join(f"{reason}: {count:,}" for reason, count in others.items())
-    first = f"Of {total:,} fixations, {sum(others.values()):,} were put on no word ({listed})."
-    return [first if others else f"There were {total:,} fixations.", *said]
+    first = (
+        f"Of {counted(total, 'fixation')}, {sum(others.values()):,} were put on no word ({listed})."
+    )
+    return [first if others else f"There were {counted(total, 'fixation')}.", *said]
 
 
 def _of_exclusions(study: Study, left_out: pl.DataFrame, settings: Mapping[str, Any]) -> list[str]:
@@ -139,7 +142,9 @@ def _of_exclusions(study: Study, left_out: pl.DataFrame, settings: Mapping[str, 
     kept = trials.filter(pl.col("excluded").is_null())
     said = [f"Trials were excluded if {'; if '.join(causes)}."] * bool(causes)
     left, readers = len(kept) / len(trials), kept["reader"].n_unique()
-    said.append(f"{len(kept):,} trials ({left:.1%}) by {readers:,} readers remained.")
+    said.append(
+        f"{counted(len(kept), 'trial')} ({left:.1%}) by {counted(readers, 'reader')} remained."
+    )
     unit = "region" if "region_measures" in study.held else "word"
     rows = (
         left_out.filter(unit=unit)

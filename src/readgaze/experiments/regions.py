@@ -9,6 +9,7 @@ from readgaze.core.checks import cast_column, require_columns
 from readgaze.core.errors import InputError, warn
 from readgaze.core.schema import LABEL, TRIAL_KEYS, WHOLE, WORD_KEYS
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.experiments.labels import ITEM_KEYS, as_key, item_keys, with_our_names
 from readgaze.io.region_files import is_region_file, read_region_file
 from readgaze.io.stored import option_table
@@ -111,13 +112,16 @@ def trial_spans(study: Study, regions: pl.DataFrame) -> pl.DataFrame:
     unknown = defined.join(words if by_text else versions, on=keys, how="anti")
     if by_text and len(unknown) and not study.step("filter"):
         warn(
-            f"The regions name {unknown['text'].n_unique():,} texts that the study lacks (first: "
-            f"{unknown['text'][0]!r})."
+            f"The regions name {counted(unknown['text'].n_unique(), 'text')} that the study lacks "
+            f"(first: {unknown['text'][0]!r})."
         )
     if not by_text and len(
         bare := versions.join(defined, on=keys, how="anti", maintain_order="left")
     ):
-        warn(f"{bare.n_unique(keys):,} items have no regions (first: {_named(bare, keys)}).")
+        warn(
+            f"{counted(bare.n_unique(keys), 'item has', 'items have')} no regions (first: "
+            f"{_named(bare, keys)})."
+        )
 
     region = [*versions.columns, "region"]
     if "start_line" in places:

@@ -12,6 +12,7 @@ from readgaze.core.results import Analysis
 from readgaze.core.schema import TRIAL_KEYS
 from readgaze.core.signatures import chosen
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.experiments.exclusions import is_asked_for
 from readgaze.experiments.means import condition_means, exclusion_counts
 from readgaze.experiments.methods import methods_paragraph
@@ -57,7 +58,9 @@ def analysis_of(study: Study) -> Analysis:
     ]
     if "alignment" in study.held:
         flags = trials["flag"]
-        lines.append(f"{len(reasons):,} fixations, {reasons.count():,} excluded{_listed(reasons)}.")
+        lines.append(
+            f"{counted(len(reasons), 'fixation')}, {reasons.count():,} excluded{_listed(reasons)}."
+        )
         if trials["quality"].count():
             quality = trials.select(pl.mean("quality")).item()
             lines.append(f"Expected share of fixations on the right line: {quality:.1%}.")
@@ -89,8 +92,11 @@ def _page(study: Study, tables: dict[str, pl.DataFrame], settings: dict[str, Any
 
         findings += mean_sections(tables["condition_means"])
     if "exclusions" in tables:
+        left_out = tables["exclusions"]
         findings.append(
-            Section("Exclusions", "n were left out, of so many.", table=tables["exclusions"])
+            Section("Exclusions", "No trial, region or word was left out.")
+            if left_out.is_empty()
+            else Section("Exclusions", "Each row counts n left out, of so many.", table=left_out)
         )
     means, trials = tables["word_means"], tables["trial_summary"]
     return analysis_report(

@@ -16,6 +16,7 @@ from readgaze.core.checks import as_polars
 from readgaze.core.errors import InputError
 from readgaze.core.schema import BOX_COLUMNS
 from readgaze.core.signatures import public
+from readgaze.core.wording import counted
 from readgaze.report.style import INK, SHADES, new_figure, plain
 
 MOST_WORDS = 2000
@@ -147,7 +148,9 @@ def _one_number_per_word(
         values = words[values].cast(pl.Float64)
     numbers = np.array(values, dtype=float)
     if numbers.shape != (words.height,):
-        raise InputError(f"Found {numbers.size} values for {words.height} words; give one each.")
+        raise InputError(
+            f"Found {numbers.size} values for {counted(words.height, 'word')}; give one each."
+        )
     return numbers
 
 

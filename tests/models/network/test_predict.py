@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -243,3 +244,11 @@ def test_the_bundled_model_carries_over_to_geco(corpus):
     observed = geco.measures.group_by("text", "word_index").agg(pl.col("fixated").mean())
     words = readgaze.predict(geco).words.join(observed, on=["text", "word_index"])
     assert np.corrcoef(words["p_fixated"], words["fixated"])[0, 1] > 0.75
+
+
+@pytest.mark.parametrize(("time", "shown"), [(6350.3, "6.4"), (6349.7, "6.4"), (6250.0, "6.3")])
+def test_one_text_has_one_reading_time(time, shown):
+    found = readgaze.predict("Lighthouse")
+    found = replace(found, lazy_words=found.lazy_words.with_columns(expected_time=time))
+    assert found.summary().startswith("1 word,")
+    assert found.summary().count(f": {shown} s") == 2

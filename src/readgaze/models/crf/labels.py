@@ -15,6 +15,7 @@ from readgaze.core.exclusions import with_excluded
 from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.core.splits import documents
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.gaze.derive import derive
 from readgaze.models.crf.options import LabelOptions, Target
 from readgaze.text.languages import with_language
@@ -63,8 +64,9 @@ class Labels:
         skips, readings = self.counts()
         meaning = "had no first pass" if self.target == "skipped" else "were never fixated"
         return (
-            f"{len(self.readers):,} readers, {self.words['text'].n_unique():,} texts, "
-            f"{self.words.height:,} words. Of {readings.sum():,.0f} readings of a word, "
+            f"{counted(len(self.readers), 'reader')}, "
+            f"{counted(self.words['text'].n_unique(), 'text')}, "
+            f"{counted(self.words.height, 'word')}. Of {readings.sum():,.0f} readings of a word, "
             f"{skips.sum() / readings.sum():.1%} {meaning}."
         )
 
@@ -188,5 +190,8 @@ def _first_readings(rows: pl.DataFrame) -> pl.DataFrame:
     again = trials.filter(pl.col("trial") > pl.col("trial").min().over("reader", "text"))
     if again.is_empty():
         return rows
-    warn(f"{again.height:,} trials repeat a text for their reader. Only first readings are used.")
+    warn(
+        f"{counted(again.height, 'trial repeats', 'trials repeat')} a text for their reader. Only "
+        f"first readings are used."
+    )
     return rows.join(again, on=TRIAL_KEYS, how="anti")

@@ -56,7 +56,7 @@ def attention_page(words: pl.DataFrame, texts: pl.DataFrame, notes: Sequence[str
     sections.append(Section("Most skipped words", _ABOUT_RANKS, table=skipped))
     if timed:
         names = {"seconds": "reading_time", "low": "reading_time_low", "high": "reading_time_high"}
-        seconds = {name: (pl.col(column) / 1000).round(1) for name, column in names.items()}
+        seconds = {name: (pl.col(column) + 50) // 100 / 10 for name, column in names.items()}
         times = texts.select("text", "words", **seconds)
         sections.append(Section("Reading time", _ABOUT_TIME, table=times))
     return results_page("Predicted reading", sections)

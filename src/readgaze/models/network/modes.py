@@ -9,6 +9,7 @@ import polars as pl
 from readgaze.core.arrays import Floats, Ints, group_offsets, sum_by
 from readgaze.core.errors import warn
 from readgaze.core.schema import TRIAL_KEYS
+from readgaze.core.wording import counted
 from readgaze.models.network.heads import HISTORIES
 
 # The prior's centre: the shift of the log-odds in a mode with few skips, with many, and with
@@ -50,7 +51,8 @@ class ChainFit:
         """The chain, with a warning if its fit did not converge."""
         if not self.converged:
             warn(
-                f"The fit of the reading modes stopped after {self.iterations} iterations without "
+                f"The fit of the reading modes stopped after "
+                f"{counted(self.iterations, 'iteration')} without "
                 "converging, so the modes, and what rests on them, are approximate."
             )
         return self.chain

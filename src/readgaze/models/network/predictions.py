@@ -15,6 +15,7 @@ from readgaze.core.frames import to_pandas
 from readgaze.core.provenance import RunLog, SignedPage, current_log
 from readgaze.core.results import Result
 from readgaze.core.signatures import public
+from readgaze.core.wording import counted
 from readgaze.io.output import output_file
 from readgaze.io.write import TABLE_SUFFIXES, table_suffix, write_table
 from readgaze.models.network import corpus
@@ -115,8 +116,8 @@ class Predictions:
             time=pl.col("expected_time").sum(),
         ).collect(engine="streaming")
         rows, skipped, time = totals.row(0)
-        unit = "tokens" if self.of_tokens else "words"
-        lines = [f"{rows:,} {unit}, of which {skipped:.0%} will be skipped.", *self.notes]
+        unit = "token" if self.of_tokens else "word"
+        lines = [f"{counted(rows, unit)}, of which {skipped:.0%} will be skipped.", *self.notes]
         if time:
             # Only the first few texts are looked at, however many there are.
             names = self.lazy_words.head(sources.PART_WORDS).select("text").collect()["text"]
@@ -137,7 +138,8 @@ class Predictions:
 
 
 def _duration(milliseconds: float) -> str:
-    seconds = milliseconds / 1000
+    # From whole milliseconds and with halves up, as in the table of texts and on the page.
+    seconds = (round(milliseconds) + 50) // 100 / 10
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
@@ -267,7 +269,7 @@ def _write_words(result: Predictions, path: Path) -> None:
         return
     if result.words.height > MOST_WORDS_ON_A_PAGE:
         raise InputError(
-            f"The input has {result.words.height:,} words, and a page shows up to "
+            f"The input has {counted(result.words.height, 'word')}, and a page shows up to "
             f"{MOST_WORDS_ON_A_PAGE:,}. Write .csv or .parquet instead."
         )
     path.write_text(result.page(), encoding="utf-8")

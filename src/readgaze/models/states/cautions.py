@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.core.errors import warn
+from readgaze.core.wording import counted
 from readgaze.models.states.targets import Task
 from readgaze.models.states.texts import text_effects
 
@@ -20,7 +21,7 @@ def notes_on(task: Task) -> list[str]:
     """What is predicted, and then each confound that the study shows, which is also warned of."""
     target, units, found = task.target, task.units, []
     about = f"Target: {target}, from {task.labelled.sum():,} {task.features.noun}s"
-    about += "" if task.features.unit == "reader" else f" of {task.reader_count:,} readers"
+    about += "" if task.features.unit == "reader" else f" of {counted(task.reader_count, 'reader')}"
     if target.within is not None:
         about += f", with one model for each {target.within} ({', '.join(task.parts)})"
     fatigue = target.level == "removed"

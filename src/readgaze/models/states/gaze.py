@@ -19,6 +19,7 @@ from readgaze.core.errors import InputError, warn
 from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.core.splits import documents
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.gaze.derive import derive
 from readgaze.gaze.measures.summaries import check_trial_texts
 from readgaze.models.hmm.family import Family, standardised
@@ -182,8 +183,8 @@ def _warn_of_gaps(study: Study, trials: pl.DataFrame, readings: pl.DataFrame) ->
     if len(missing):
         reader, trial, _ = missing.row(0)
         warn(
-            f"{len(missing):,} trials have no gaze, or no words, and so no features; the first is "
-            f"trial {trial} of reader {reader}."
+            f"{counted(len(missing), 'trial has', 'trials have')} no gaze, or no words, and so no "
+            f"features; the first is trial {trial} of reader {reader}."
         )
     wordless = len(trials) - readings["trial"].n_unique()
     if wordless > _MANY_WITHOUT_WORDS * len(trials):

@@ -11,6 +11,7 @@ from readgaze.core.arrays import Floats
 from readgaze.core.errors import InputError, warn
 from readgaze.core.schema import TRIAL_KEYS
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.io.models import Arrays, SavedModel
 from readgaze.models.hmm.family import Family
 from readgaze.models.hmm.reader import ReaderModel
@@ -92,7 +93,7 @@ class StateModel(SavedModel):
         texts = (
             ""
             if self.known is None
-            else f", and on what it learnt of {len(self.known.texts)} texts"
+            else f", and on what it learnt of {counted(len(self.known.texts), 'text')}"
         )
         closing = (
             f"It rests on {len(self.norms.names)} features of gaze{texts}. `readgaze states "
@@ -125,12 +126,13 @@ class StateModel(SavedModel):
             outside[rows] = beyond.mean(axis=1)
         if strange := (~within.is_in(list(self.linears)).fill_null(False)).sum():
             warn(
-                f"{strange:,} trials get no prediction: the model knows {target.within} only as "
-                f"{', '.join(self.linears)}."
+                f"{counted(strange, 'trial gets', 'trials get')} no prediction: the model knows "
+                f"{target.within} only as {', '.join(self.linears)}."
             )
         if alone := np.count_nonzero(~np.take(usable, units.of_trial)):
             warn(
-                f"{alone:,} trials get no prediction: early and late are relative to a reader's "
+                f"{counted(alone, 'trial gets', 'trials get')} no prediction: early and late are "
+                f"relative to a reader's "
                 f"own level, which takes two {self.options.noun}s or more."
             )
         if np.median(outside) > _UNFAMILIAR:
