@@ -13,6 +13,7 @@ from readgaze.gaze.alignment.groups import quantiles
 from readgaze.gaze.alignment.prepared import PreparedReader
 from readgaze.gaze.options import Aligning
 from readgaze.models.hmm.demo import TEXTS
+from readgaze.models.hmm.inputs import observed
 from readgaze.text.layout import Layout, layout_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*trials are flagged")
@@ -309,3 +310,27 @@ def test_review_judges_a_trials_scale_by_all_of_the_readers():
     whole = alignment(study, Aligning())[0].table("alignment").filter(trial=1)
     one = PreparedReader(study, Aligning()).aligned(whole["reader", "trial", "text"].row(0), None)
     assert one.table("alignment")["flag"][0] == whole["flag"][0] == "gaze and boxes differ in scale"
+
+
+def test_the_advice_undoes_the_estimate_and_clears_the_flag(corpus):
+    study = corpus("oz").filter(pl.col("reader") == "29")
+    with pytest.warns(ReadgazeWarning, match="reader 29") as caught:
+        estimate = align(study).table("alignment")["x_scale"].median()
+    advice = re.findall(r"--gaze-(\w+) (-?[\d.]+) (-?\d+(?:\.\d+)?)", str(caught[0].message))
+    options = {f"gaze_{name}": (float(x), float(y)) for name, x, y in advice}
+    assert options["gaze_scale"] == pytest.approx((1 / estimate, 1), abs=0.002)
+    assert align(study, **options).table("alignment")["flag"].count() == 0
+
+
+def test_an_hmm_leaves_out_the_samples_that_are_on_another_scale():
+    study = readgaze.simulate(TEXTS, readers=3, record="samples", rate=120, noise=2)
+    samples = study.samples.with_columns(pl.when(reader="r02").then(X * 0.75).otherwise(X))
+    with pytest.warns(ReadgazeWarning, match="reader r02 .* 3 trials have no measures"):
+        path = readgaze.fit_text_hmm(study.replace(samples=samples)).path
+    assert set(path["reader"]) == {"r01", "r03"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_hmm_keeps_every_reader_of_a_chain_that_follows_no_lines():
+    study = readgaze.simulate(PAGE, model="paper", record="samples", readers=30, noise=7)
+    assert len(observed(study, None, None).trials) == 30

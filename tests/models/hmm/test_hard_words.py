@@ -1,8 +1,11 @@
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 import pytest
 
 import readgaze
+from readgaze import ReadgazeWarning
 from readgaze.core.boxes import CHARACTER_WIDTH
 from readgaze.gaze.events.streams import reading_samples
 from readgaze.models.hmm.demo import TEXTS
@@ -88,3 +91,39 @@ def test_real_samples_give_what_their_fixations_do(shared_data, name, slower, se
     for x, y in np.random.default_rng(0).normal(0, width, (8, 2, len(samples))):
         noisy = thinned.replace(samples=samples.with_columns(pl.col("x") + x, pl.col("y") + y))
         assert len(observe(noisy, "samples").points) < len(samples) / 10
+
+
+@pytest.mark.parametrize("every", [6, 8, 17])
+def test_slow_jittery_samples_of_real_eyes_gain_no_visits(shared_data, every):
+    settings = {"text_variable": "picture_name", "end_message": "DISPLAY_BLANK"}
+    study = readgaze.convert(shared_data / "vendor/oral_reading", **settings)
+    expected = readgaze.fit_text_hmm(study).difficulty
+    samples = reading_samples(study).gather_every(every)
+    jitter = study.words.select(CHARACTER_WIDTH).item() * (0.5 if every == 6 else 1)
+    x, y = np.random.default_rng(0).normal(0, jitter, (2, len(samples)))
+    samples = samples.with_columns(pl.col("x") + x, pl.col("y") + y)
+    with pytest.warns(ReadgazeWarning, match="briefest visits") if every > 6 else nullcontext():
+        found = readgaze.fit_text_hmm(study.replace(samples=samples, fixations=None)).difficulty
+    assert found["visits"].sum() == pytest.approx(expected["visits"].sum(), rel=0.07)
+    assert found["p_skipped"].mean() == pytest.approx(expected["p_skipped"].mean(), abs=0.03)
+
+
+def test_eyes_at_ten_samples_a_second_are_refused_and_a_chain_is_not():
+    tracker = {"readers": 4, "record": "samples", "rate": 10, "noise": 5}
+    with pytest.raises(readgaze.InputError, match="At 10 Hz"):
+        observe(readgaze.simulate(WORDS, **tracker), "samples")
+    chain = readgaze.simulate(WORDS, model="paper", **tracker)
+    assert observe(chain, "samples").observations.sum() == len(chain.samples)
+
+
+def test_the_last_word_of_a_single_text_has_no_difficulty():
+    words = WORDS.filter(text="bees")
+    result = fitted(words, 20, pl.when(IS_LAST).then(3).otherwise(1))
+    found = result.difficulty
+    unknown = found.select("^difficulty.*$", "predicted_dwell_time", "rank", "stands_out")
+    assert set(unknown.row(-1)) == {None}
+    assert unknown.null_count().row(0) == (1,) * 6
+    assert found["dwell_time"][-1] > 500
+    assert "1 text," in result.summary()
+    assert "last word" in result.summary()
+    assert "last word" in result.page()

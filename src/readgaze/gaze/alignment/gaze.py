@@ -8,6 +8,7 @@ from readgaze.core.exclusions import freed, with_excluded
 from readgaze.core.schema import TRIAL_KEYS
 from readgaze.core.signatures import chosen
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.gaze.alignment.layout import Layouts, layouts_of
 from readgaze.gaze.alignment.scale import extents, remedy, scales
 from readgaze.gaze.options import Aligning
@@ -85,13 +86,17 @@ def refuse_mismatched_study(study: Study) -> None:
     if (mismatched.height if many else mismatched["quality"].null_count()) >= most:
         raise InputError(
             f"The gaze and the word boxes are not on the same scale in {mismatched.height} of "
-            f"{trials.height} trials. {_advice(study, mismatched)}"
+            f"{counted(trials.height, 'trial')}. {_advice(study, mismatched)}"
         )
     named = mismatched if mismatched.height >= most else mismatched.filter(flag=OTHER_SCALE)
     if readers := named.partition_by("reader"):
         worst, lost = max(readers, key=len), (named["flag"] != DOUBTFUL_SCALE).sum()
         others = f", like that of {len(readers) - 1} more" if len(readers) > 1 else ""
-        result = f"{lost} trials have no measures" if lost else "the measures are in doubt"
+        result = (
+            f"{counted(lost, 'trial has', 'trials have')} no measures"
+            if lost
+            else "the measures are in doubt"
+        )
         apart = " These options apply to all readers, so analyze that one apart."
         warn(
             f"The gaze of reader {worst['reader'][0]} is not on the scale of the word boxes"

@@ -17,6 +17,7 @@ TOLERANCE = 0.062
 """The logarithm of a scale of y that is half way to an error of 12%."""
 GROSS = 1.6
 """A scale that shows in a single trial."""
+_AGREEING, _BEYOND_ESTIMATE = 0.02, 1.25
 _NOISY = 1.0
 """In characters: the lower quartile of the steps in y between fixations, from which on noise hides
 the scale. A lab's is about 0.2, and a webcam's 2."""
@@ -149,7 +150,8 @@ def remedy(trials: Extents, x_scales: Floats) -> tuple[list[float], list[float]]
     `x_scales` are the estimates that they got, if any.
     """
     estimate = max(float(np.median(x_scales)), 1e-3) if len(x_scales) else 1
-    likely = 1 if DOUBTFUL[0] < np.log(estimate) < DOUBTFUL[1] else 1 / estimate
+    flagged = not DOUBTFUL[0] < np.log(estimate) < DOUBTFUL[1]
+    likely = 1 / estimate if flagged else 1
     one_line = trials.one_line.mean() > 0.5
     kept = trials.one_line == one_line
     left, _, top, bottom, _ = np.nanmedian(np.array(trials.gaze)[:, kept], 1)
@@ -157,7 +159,11 @@ def remedy(trials: Extents, x_scales: Floats) -> tuple[list[float], list[float]]
     # A sentence is not always read to its end.
     reach = np.nanquantile((trials.gaze.right / trials.text.right)[kept], 0.9 if one_line else 0.5)
     width, spacing = np.median(trials.first["character_width", "spacing"].to_numpy()[kept], 0)
-    x = _mapping((left, reach * text[1]), text[:2], 3 * width, [likely])
+    ends = left, reach * text[1]
+    x = _mapping(ends, text[:2], 3 * width, [likely])
+    # The estimate has more to go by than the gaze's ends, but saturates where the error is gross.
+    if flagged and _AGREEING < abs(np.log(abs(x[0]) * estimate)) < np.log(_BEYOND_ESTIMATE):
+        x = _centred(likely, ends, text[:2])
     sign = -1 if len(trials.steps) and np.median(trials.steps) < 0 else 1
     y = _mapping((top, bottom)[::sign], text[2:], 0.7 * spacing, [sign, sign * x[0]])
     return [x[0], y[0]], [x[1], y[1]]
@@ -167,15 +173,15 @@ def _mapping(
     gaze: tuple[float, ...], text: list[float], slack: float, likely: list[float]
 ) -> tuple[float, float]:
     """A scale and an offset that take two places of the gaze to within `slack` of the text's."""
-
-    def centred(scale: float) -> tuple[float, float]:
-        return scale, (sum(text) - scale * sum(gaze)) / 2
-
     tried = [(scale, 0.0) for scale in likely]
     if gaze[1] * text[1] > 0 and text[0] != text[1]:
         tried.append((text[1] / gaze[1], 0.0))
-    for scale, offset in [*tried, *map(centred, likely)]:
+    for scale, offset in [*tried, *(_centred(scale, gaze, text) for scale in likely)]:
         if all(abs(scale * a + offset - b) < slack for a, b in zip(gaze, text, strict=True)):
             return scale, offset
     spans = text[1] - text[0], gaze[1] - gaze[0]
-    return centred(spans[0] / spans[1] if all(spans) else likely[-1])
+    return _centred(spans[0] / spans[1] if all(spans) else likely[-1], gaze, text)
+
+
+def _centred(scale: float, gaze: tuple[float, ...], text: list[float]) -> tuple[float, float]:
+    return scale, (sum(text) - scale * sum(gaze)) / 2

@@ -80,7 +80,8 @@ def fit_text_hmm(
             readers, and place: the start or end of a line, sentence or text, punctuation and
             digits.
         difficulty, rank: `dwell_time` over the predicted one, and its rank in the text, where 1 is
-            hardest. A token that is no word, such as a dash, has difficulty 1.
+            hardest. A token that is no word, such as a dash, has difficulty 1. In a study of one
+            text, the last word has none, and no predicted dwell time.
         stands_out: Whether the word is harder than chance explains, with 5% of such words expected
             to be false (Benjamini-Hochberg).
         NAME_low, NAME_high: A 95% interval. That of `difficulty` is not shrunk, and comes from the

@@ -101,9 +101,16 @@ def word_table(fit: TextFit) -> tuple[pl.DataFrame, list[Chain]]:
         difficulty=difficulty,
         difficulty_low=np.minimum(words.low, difficulty),
         difficulty_high=np.maximum(words.high, difficulty),
+        stands_out=words.stands_out,
     )
+    at_end = (pl.col("word_index") == pl.last("word_index").over("text")) & (pl.col("visits") > 0.5)
+    if len(table.filter(at_end)) == 1:
+        # Only other texts' last words can show how long readers linger at the end.
+        compared = pl.col("^(predicted_dwell_time|difficulty.*|stands_out)$")
+        table = table.with_columns(pl.when(~at_end).then(compared))
     rank = pl.col("difficulty").rank("ordinal", descending=True).over("text").cast(pl.Int64)
-    return table.with_columns(rank=rank, stands_out=words.stands_out), [chain for _, chain in texts]
+    table = table.insert_column(table.width - 1, rank.alias("rank"))
+    return table, [chain for _, chain in texts]
 
 
 def _evidence(

@@ -9,11 +9,13 @@ import polars as pl
 
 from readgaze.core.boxes import has_boxes
 from readgaze.core.disk import DiskTable, Table, stacked
-from readgaze.core.errors import InputError, warn
+from readgaze.core.errors import InputError, warn, without_warnings
 from readgaze.core.exclusions import NOT_ALIGNED
 from readgaze.core.readers import reader_parts
 from readgaze.core.schema import BOX_COLUMNS, TRIAL_KEYS
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
+from readgaze.gaze.alignment.gaze import OTHER_SCALE, refuse_mismatched_study
 from readgaze.gaze.derive import derive
 from readgaze.gaze.events.streams import reading_samples
 from readgaze.io.corrections import rejections
@@ -46,7 +48,9 @@ def observed(
     ):
         samples = stacked([_while_reading(part) for part in reader_parts(study)])
         shown = Study(words=study.words).with_tables(samples=samples)
-        drift = None if paper or not has_boxes(words) else _drift(shown)
+        drift = None
+        if not paper and has_boxes(words):
+            shown, drift = _on_the_boxes(shown)
         shown = shown.with_tables(trials=study.trials)
         return observe(shown, "samples", as_recorded=paper, looks=looks, drift=drift)
 
@@ -70,20 +74,34 @@ def _while_reading(study: Study) -> Table:
     return replace(held) if len(samples) == len(held) else DiskTable.of(samples)
 
 
-def _drift(study: Study) -> Drift:
+def _on_the_boxes(study: Study) -> tuple[Study, Drift]:
+    """Without the trials on another scale, of which alignment warns; and the drift."""
+    detected = derive(study, "fixations")
+    if detected.table("fixations").is_empty():
+        return study, {}
+    with without_warnings():
+        aligned = derive(detected, "words")
+        off = aligned.table("alignment").filter(flag=OTHER_SCALE).select(TRIAL_KEYS)
+        # A chain need not go along the lines, by which the scale is judged.
+        if len(off) and not observe(study.of_trials(off), "samples").eyes:
+            return study, _drift(aligned)
+    refuse_mismatched_study(aligned)
+    kept = study.all_trials().join(off, on=TRIAL_KEYS, how="anti")
+    if kept.is_empty():
+        raise InputError("No trial's gaze is on the scale of the word boxes. Rescale x and y.")
+    return study.of_trials(kept) if len(off) else study, _drift(aligned)
+
+
+def _drift(aligned: Study) -> Drift:
     """The running median of the correction that alignment gives the samples' fixations.
 
     Only in trials where alignment is sure of the lines: elsewhere it could add more than it mends.
     """
-    detected = derive(study, "fixations")
-    if detected.table("fixations").is_empty():
-        return {}
     shift = (pl.col("y_corrected") - pl.col("y")).rolling_median(
         _DRIFT_WINDOW, min_samples=1, center=True
     )
     shifts = (
-        derive(detected, "words")
-        .table("fixations")
+        aligned.table("fixations")
         .drop_nulls("y_corrected")
         .filter((pl.col("confidence").mean() >= _SURE_OF_LINES).over(TRIAL_KEYS))
         .select(
@@ -97,7 +115,10 @@ def _drift(study: Study) -> Drift:
 def fit_notes(inference: ChainInference, converged: bool, stopping: Stopping) -> list[str]:
     """Give the warnings about a fit, and return the sentences for its summary."""
     if not converged:
-        warn(f"The fit had not converged after {stopping.max_iter} iterations. Raise --max-iter.")
+        warn(
+            f"The fit had not converged after {counted(stopping.max_iter, 'iteration')}. Raise "
+            f"--max-iter."
+        )
     return [_about(inference.gaze), *_cautions(inference)]
 
 
@@ -109,8 +130,9 @@ def _about(gaze: Observations) -> str:
         "words": "fixations, on the words that they were assigned to",
     }
     return (
-        f"{gaze.trials['reader'].n_unique():,} readers, {len(gaze.texts):,} texts, "
-        f"{len(gaze.trials):,} trials: {gaze.observations.sum():,} {steps[gaze.level]}."
+        f"{counted(gaze.trials['reader'].n_unique(), 'reader')}, "
+        f"{counted(len(gaze.texts), 'text')}, "
+        f"{counted(len(gaze.trials), 'trial')}: {gaze.observations.sum():,} {steps[gaze.level]}."
     )
 
 

@@ -16,6 +16,7 @@ from readgaze.core.errors import InputError, warn
 from readgaze.core.readers import reader_parts
 from readgaze.core.schema import BOX_COLUMNS, TRIAL_KEYS, WORD_KEYS
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.core.workers import parallel_stream
 from readgaze.io.windows import with_window
 from readgaze.kernels.lattice import SAMPLES
@@ -25,6 +26,7 @@ from readgaze.models.hmm.sampling import (
     SampledTrial,
     Trace,
     as_points,
+    check_rate_for_eyes,
     deviation_of,
     joined_points,
     on_grid,
@@ -41,6 +43,8 @@ _KEPT = (
     exclusions.NO_DURATION,
     exclusions.NOT_ALIGNED,
 )
+_EYES_BY_CHANCE = 0.25
+"""At most this share of a chain's readers pass for eyes."""
 _NEEDED_FOR = "the hidden Markov models"
 
 Key = tuple[str, int, str]
@@ -70,6 +74,8 @@ class Observations:
     scatter: Floats | None = None
     """At the level of fixations: for each trial, the deviation of its reader's recorded y from one
     fixation to the next, which is mostly the tracker's noise."""
+    eyes: bool = True
+    """False for samples that show no sign of it, such as those drawn from a chain."""
 
     @cached_property
     def word_offsets(self) -> Ints:
@@ -141,8 +147,8 @@ def observe(
     if not known.all():
         reader, trial, _ = gaze.trials.filter(~known).row(0)
         warn(
-            f"{(~known).sum():,} trials are left out, having {lacking}; the first is trial "
-            f"{trial} of reader {reader}."
+            f"{counted((~known).sum(), 'trial is', 'trials are')} left out, having {lacking}; the "
+            f"first is trial {trial} of reader {reader}."
         )
         gaze = _only(gaze, known.to_numpy())
     read = words.filter(pl.col("text").is_in(gaze.trials["text"].implode()))
@@ -220,30 +226,32 @@ def _of_samples(
     keys = runs_of(study.require("samples", needed_for=_NEEDED_FOR)).select(TRIAL_KEYS)
     keys = keys.unique(maintain_order=True)
     step = step or usual_step(time for of in _traces(study) for time, _, _ in of.values())
-    widths = words.drop_nulls(BOX_COLUMNS).group_by("text").agg(width=CHARACTER_WIDTH)
-    character = dict(widths.rows())
+    middles = (pl.col("left") + pl.col("right")) / 2, (pl.col("top") + pl.col("bottom")) / 2
+    texts = words.drop_nulls(BOX_COLUMNS).group_by("text").agg(*middles, width=CHARACTER_WIDTH)
+    geometry = {text: (width, np.array(centres)) for text, *centres, width in texts.rows()}
     onsets = with_window(keys, study.trials)["text_onset"].fill_null(-np.inf)
     onset = dict(zip(keys.rows(), onsets, strict=True))
 
     def sampled(key: Key, time: Floats, x: Floats, y: Floats) -> SampledTrial:
         y = y + np.interp(time, *drift[key]) if key in drift else y
-        width = character.get(key[-1]) or np.inf
-        return SampledTrial(*on_grid(time, x, y, step), step, width, onset[key])
+        width, centres = geometry.get(key[-1], (0, np.empty((2, 0))))
+        return SampledTrial(*on_grid(time, x, y, step), step, width or np.inf, onset[key], centres)
 
-    def one_reader(traces: dict[Key, Trace]) -> dict[Key, tuple[Floats, Floats]]:
+    def one_reader(traces: dict[Key, Trace]) -> tuple[dict[Key, tuple[Floats, Floats]], bool]:
         if as_recorded:
-            return {key: as_points(*trace) for key, trace in traces.items()}
-        trials = [sampled(key, *trace) for key, trace in traces.items()]
-        return dict(zip(traces, steps_of(trials, looks), strict=True))
+            return {key: as_points(*trace) for key, trace in traces.items()}, False
+        steps, eyes = steps_of([sampled(key, *trace) for key, trace in traces.items()], looks)
+        return dict(zip(traces, steps, strict=True)), eyes
 
-    found: dict[Key, tuple[Floats, Floats]] = {}
-    for of_reader in parallel_stream(one_reader, _traces(study), threads=True):
-        found |= of_reader
+    readers, eyes = zip(*parallel_stream(one_reader, _traces(study), threads=True), strict=True)
+    if of_eyes := bool(np.mean(eyes) > _EYES_BY_CHANCE):
+        check_rate_for_eyes(step)
+    found = {key: steps for of_reader in readers for key, steps in of_reader.items()}
     times, points = zip(*(found[key] for key in keys.rows()), strict=True)
     offsets = np.cumsum([0, *map(len, times)])
     informative = np.array([not np.isnan(part[:, 0]).all() for part in points])
     steps = joined_points(points), None, step, np.concatenate(times)
-    return Observations("samples", words, keys, offsets, *steps), informative
+    return Observations("samples", words, keys, offsets, *steps, eyes=of_eyes), informative
 
 
 def _traces(study: Study) -> Iterator[dict[Key, Trace]]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.core.arrays import Floats
+from readgaze.core.wording import counted
 from readgaze.core.workers import parallel_map
 from readgaze.models.hmm.family import Chain, Family
 from readgaze.models.hmm.observations import observe
@@ -141,8 +142,8 @@ def recommendation(needed: pl.DataFrame, precision: float, character: float) -> 
     enough = pl.col("readers") <= (pl.col("readers").min() * _SLIGHTLY_MORE_READERS).ceil()
     _, noise, readers, _ = reached.filter(enough).row(-1)
     advice = (
-        f"Recommendation: to {goal}, book {readers} readers, on a tracker whose noise is "
-        f"{noise:.3g} px ({noise / character:.1f} characters) or less."
+        f"Recommendation: to {goal}, book {counted(readers, 'reader')}, on a tracker whose noise "
+        f"is {noise:.3g} px ({noise / character:.1f} characters) or less."
     )
     for _, worse, more, _ in default.filter(pl.col("noise") > noise).head(1).iter_rows():
         advice += f" At {worse:.3g} px it takes {more or f'more than {MOST_READERS:,}'}."

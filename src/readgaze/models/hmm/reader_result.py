@@ -12,6 +12,7 @@ from readgaze.core.errors import InputError, check_whole
 from readgaze.core.results import Result
 from readgaze.core.schema import TRIAL_KEYS
 from readgaze.core.study import Source, Study
+from readgaze.core.wording import counted
 from readgaze.gaze.measures.summaries import check_trial_texts
 from readgaze.io.output import check_output_folder
 from readgaze.io.read import as_study
@@ -106,7 +107,7 @@ def _labels(gaze: Observations, study: Study, block: int | None, by: str | None)
 
 def _summary(notes: list[str], tables: dict[str, pl.DataFrame], keys: list[str]) -> str:
     profiles = tables["profiles"]
-    lines = [*notes, f"{len(profiles):,} profiles. Median (lowest to highest):"]
+    lines = [*notes, f"{counted(len(profiles), 'profile')}. Median (lowest to highest):"]
     for name in _PRINTED:
         if name in profiles and profiles[name].count():
             form = ".1%" if name.endswith("rate") else ".0f"
@@ -118,7 +119,8 @@ def _summary(notes: list[str], tables: dict[str, pl.DataFrame], keys: list[str])
             tables["means"].select(keys[1], "readers", "dwell_time").rows()
         ):
             lines.append(
-                f"  {'(empty)' if value is None else value}: {dwell:.0f} ms, {readers:,} readers"
+                f"  {'(empty)' if value is None else value}: {dwell:.0f} ms, "
+                f"{counted(readers, 'reader')}"
             )
     return "\n".join(lines)
 

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from readgaze.core.arrays import Floats, Ints, Mask
-from readgaze.core.errors import InputError
+from readgaze.core.errors import InputError, warn
 from readgaze.kernels.changes import split_at_changes
 from readgaze.kernels.dispersion import cluster_samples
 from readgaze.kernels.lattice import SAMPLES, VARIANCE_X, VARIANCE_Y
@@ -36,11 +36,14 @@ _FLIGHT_SPEED, _FLIGHT_SPAN = 0.04, 2.0
 _LEAST_TIME_IN_LOOKS = 0.6
 # Gaze that usually moves by more characters than this breaks such looks into pieces.
 _MOST_MOVEMENT = 0.5
-_SACCADES_MAY_BE_MISSED = 30.0
-_SAMPLES_TO_JUDGE_BY = 5000
+_SACCADES_MAY_BE_MISSED, _SLOWEST_FOR_EYES = 30.0, 80.0
+_SAMPLES_TO_JUDGE_BY, _LOOKS_TO_JUDGE_BY = 5000, 500
 # The ms over which wandering is measured, and the least noise in characters.
 _WANDER_SPAN, _LEAST_NOISE = 80.0, 0.1
 _USUAL_LOOK, _LONGEST_LOOK = 250.0, 2000.0
+# A chain's looks lie a median of 0.7 to 0.9 standard errors from their words' centres. The most
+# that is allowed them, and a margin for chance.
+_OFF_CENTRE, _OFF_BY_CHANCE = 1.1, 2.0
 
 Trace = tuple[Floats, Floats, Floats]
 """Time, x and y."""
@@ -105,6 +108,8 @@ class SampledTrial:
     character: float
     """The width of one."""
     text_onset: float
+    centres: Floats
+    """[axis, word] of the text."""
 
     @property
     def lag(self) -> int:
@@ -154,12 +159,13 @@ class SampledTrial:
         counts = len(size), jumping.sum(), len(large), np.isin(large, jump[halfway]).sum()
         return np.pad(midway, lag), np.array(counts)
 
-    def looks(self, saccades: bool, midway: Mask) -> tuple[Floats, Floats] | None:
+    def looks(self, eyes: bool, midway: Mask) -> tuple[Floats, Floats] | None:
         """The times and points of the looks, or None if there are none to be seen.
 
-        Blinks are left out, and with `saccades` so is what lies between the looks. Such gaze has
-        looks however noisy it is, which gaze that was drawn from a chain has not.
+        The gaze of `eyes` has looks however noisy it is, which gaze that was drawn from a chain has
+        not. Blinks are left out, and so are saccades where the tracker is fast enough to see them.
         """
+        saccades = eyes and self.step <= _SLOWEST_TO_SEE_SACCADES
         x, y = self.bridged
         lost = np.isnan(x)
         # The median has no value near a gap.
@@ -171,11 +177,11 @@ class SampledTrial:
         resting = np.flatnonzero(~(lost | (saccades & self._in_flight(across))))
         begins, samples, long = self._runs(look[resting])
         still = samples[long].sum() > _LEAST_TIME_IN_LOOKS * (~lost).sum()
-        if not still or (saccades and self._usual_movement(across) > _MOST_MOVEMENT):
-            if not saccades:
+        if not still or (eyes and self._usual_movement(across) > _MOST_MOVEMENT):
+            if not eyes:
                 return None
-            resting = resting[~midway[resting]]
-            begins, samples, long = self._runs(self._between_changes()[resting])
+            resting = resting[~(saccades & midway[resting])]
+            begins, samples, long = self._runs(self._between_changes[resting])
             if not long.any():
                 return None
         onsets = self.time[resting[begins]]
@@ -191,12 +197,28 @@ class SampledTrial:
         kept[0] &= onsets[0] >= self.text_onset + self.step or kept.sum() == 1
         return onsets[kept], points[kept]
 
+    def off_centre(self) -> Floats:
+        """How far along its line each look is from a word's centre, in standard errors."""
+        x, y = self.bridged
+        begins, samples, _ = self._runs(self._between_changes)
+        across, down = (np.add.reduceat(axis, begins) / samples for axis in (x, y))
+        judged = np.flatnonzero((samples >= 3) & ~np.isnan(across))[:_LOOKS_TO_JUDGE_BY]
+        # A text's words may be far wider than the noise, and a chain's gaze spread over them.
+        squares = np.add.reduceat((x - np.repeat(across, samples)) ** 2, begins)[judged]
+        usual, samples = deviation_of(np.diff(self.x)) ** 2, samples[judged]
+        variance = np.maximum((squares + 2 * usual) / (samples + 1), 1e-9) / samples
+        rise = np.abs(down[judged, None] - self.centres[1])
+        on_line = rise <= rise.min(axis=1, keepdims=True, initial=np.inf) + self.character / 2
+        apart = np.abs(across[judged, None] - self.centres[0])
+        return apart.min(axis=1, where=on_line, initial=np.inf) / np.sqrt(variance)
+
     def _runs(self, look: Ints) -> tuple[Ints, Ints, Mask]:
         """Each look's first sample, its number of samples, and whether that is enough."""
         begins = np.flatnonzero(np.diff(look, prepend=-1))
         samples = np.diff(begins, append=len(look))
         return begins, samples, samples >= max(_SHORTEST_LOOK / self.step, 2)
 
+    @cached_property
     def _between_changes(self) -> Ints:
         """Each sample's look, if a look ends where the mean moves by more than noise explains.
 
@@ -250,8 +272,19 @@ def _error_persists(trials: Sequence[SampledTrial]) -> bool:
     return bool(first @ second > least * (first @ first + second @ second) / 2)
 
 
-def steps_of(trials: Sequence[SampledTrial], looks: bool) -> list[tuple[Floats, Floats]]:
-    """The times and points of each of one reader's trials."""
+def _rests_off_centre(trials: Sequence[SampledTrial]) -> bool:
+    """Eyes rest anywhere in a word, while a chain's gaze scatters about its centre."""
+    seen = (trial for trial in trials if len(trial.time) and trial.centres.size)
+    errors = np.concatenate([[], *(trial.off_centre() for trial in seen)])
+    if len(errors) == 0:
+        return False
+    return bool(np.median(errors) > _OFF_CENTRE + _OFF_BY_CHANCE / len(errors) ** 0.5)
+
+
+def steps_of(
+    trials: Sequence[SampledTrial], looks: bool
+) -> tuple[list[tuple[Floats, Floats]], bool]:
+    """The times and points of each of one reader's trials, and whether they are looks of eyes."""
     step = trials[0].step
     midway, counts = zip(*(trial.jumps() for trial in trials), strict=True)
     samples, jumping, large, slow = np.sum(counts, axis=0)
@@ -265,10 +298,26 @@ def steps_of(trials: Sequence[SampledTrial], looks: bool) -> list[tuple[Floats, 
     saccades = step <= _SLOWEST_TO_SEE_SACCADES and bool(
         (jumping <= _MOST_TIME * samples and slow > most) or _error_persists(trials)
     )
-    looks &= saccades or step > _SACCADES_MAY_BE_MISSED
+    eyes = looks and (saccades or _rests_off_centre(trials))
+    looks &= eyes or step > _SACCADES_MAY_BE_MISSED
     steps = []
     for trial, between in zip(trials, midway, strict=True):
-        found = trial.looks(saccades, between) if looks and len(trial.time) else None
+        found = trial.looks(eyes, between) if looks and len(trial.time) else None
         kept = ~(between & saccades)
         steps.append(found or as_points(trial.time[kept], trial.x[kept], trial.y[kept]))
-    return steps
+    return steps, eyes
+
+
+def check_rate_for_eyes(step: float) -> None:
+    """A chain can be sampled at any rate, but eyes move on whether or not they are seen."""
+    rate = f"At {1000 / step:.0f} Hz"
+    if step > _SLOWEST_FOR_EYES:
+        raise InputError(
+            f"{rate} a fixation has only two or three samples, too few to count visits by. "
+            f"The hidden Markov models need at least {1000 / _SLOWEST_FOR_EYES:g} Hz."
+        )
+    if step > _SACCADES_MAY_BE_MISSED:
+        warn(
+            f"{rate} the briefest visits cannot be seen. Dwell times are a tenth or so longer than "
+            "a fast tracker's, and more if the gaze is noisy."
+        )

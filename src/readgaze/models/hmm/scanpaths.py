@@ -13,6 +13,7 @@ import polars as pl
 from readgaze.core.arrays import Floats
 from readgaze.core.boxes import with_lines
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.io.models import Arrays, SavedModel
 from readgaze.models.hmm.expectation import joined
 from readgaze.models.hmm.family import Chain, Family, property_values
@@ -38,7 +39,10 @@ class ScanpathModel(SavedModel):
     """[real reader, parameter]"""
 
     def __repr__(self) -> str:
-        return f"ScanpathModel of {len(self.theta):,} readers, {len(self.names)} parameters each"
+        return (
+            f"ScanpathModel of {counted(len(self.theta), 'reader')}, {len(self.names)} parameters "
+            f"each"
+        )
 
     def _stored(self, path: Path) -> tuple[Arrays, dict[str, Any]]:
         return {"theta": self.theta}, {"names": self.names}

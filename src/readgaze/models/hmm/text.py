@@ -12,6 +12,7 @@ import polars as pl
 
 from readgaze.core.arrays import Floats, Ints
 from readgaze.core.schema import WORD_KEYS
+from readgaze.core.wording import counted
 from readgaze.core.workers import parallel_map
 from readgaze.io.models import Arrays, SavedModel
 from readgaze.models.hmm.expectation import ChainInference, trials_by
@@ -54,7 +55,10 @@ class TextModel(SavedModel):
 
     def __repr__(self) -> str:
         kind = kind_of_steps(self.step)
-        return f"TextModel of {kind}: {len(self.chains):,} texts, {len(self.words):,} words"
+        return (
+            f"TextModel of {kind}: {counted(len(self.chains), 'text')}, "
+            f"{counted(len(self.words), 'word')}"
+        )
 
     def _stored(self, path: Path) -> tuple[Arrays, dict[str, Any]]:
         arrays = {"ending": self.ending}

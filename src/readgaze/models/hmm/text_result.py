@@ -11,6 +11,7 @@ from readgaze.core.arrays import Floats, sum_by
 from readgaze.core.errors import InputError
 from readgaze.core.results import Result
 from readgaze.core.study import Source
+from readgaze.core.wording import counted
 from readgaze.io.output import check_output_folder
 from readgaze.io.read import as_study
 from readgaze.models.hmm.difficulty import word_table
@@ -67,7 +68,7 @@ class TextResult(Result):
         found = ((readers == str(reader)) & (trials == trial)).arg_true()
         if len(found) != 1:
             raise InputError(
-                f"Reader {reader} has {len(found)} texts in trial {trial}; expected one."
+                f"Reader {reader} has {counted(len(found), 'text')} in trial {trial}; expected one."
             )
         lattice, points, states = inference.lattice(found[0], self.fit.chains[gaze.text[found[0]]])
         return np.repeat(
@@ -114,6 +115,8 @@ def text_result(source: Source, fitting: Fitting, out: str | Path | None) -> Tex
         }
     notes = fit_notes(fit.inference, fit.converged, fitting)
     notes.insert(1, _about_fit(fit, texts))
+    if difficulty["difficulty"].has_nulls():
+        notes.append("The last word has no difficulty: no other end shows how long readers linger.")
     return TextResult(
         command="hmm text",
         inputs=study.sources,
@@ -130,7 +133,7 @@ def _about_fit(fit: TextFit, texts: pl.DataFrame) -> str:
     sentence = f"Log-likelihood {texts['log_likelihood'].sum():,.1f}"
     if fit.inference.gaze.word is None:
         state = "converged" if fit.converged else "not converged"
-        sentence += f" after {len(fit.history)} iterations ({state})"
+        sentence += f" after {counted(len(fit.history), 'iteration')} ({state})"
     if fit.prior is None:
         return f"{sentence}, by Volkovich's model."
     return (
