@@ -18,6 +18,7 @@ TOLERANCE = 0.062
 GROSS = 1.6
 """A scale that shows in a single trial."""
 _AGREEING, _BEYOND_ESTIMATE = 0.02, 1.25
+"""Advice is within this share of the estimate of x's scale, or off by at least this factor."""
 _NOISY = 1.0
 """In characters: the lower quartile of the steps in y between fixations, from which on noise hides
 the scale. A lab's is about 0.2, and a webcam's 2."""
