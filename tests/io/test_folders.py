@@ -69,7 +69,7 @@ def test_labels_that_a_spreadsheet_turned_into_numbers(sample, tmp_path):
     sample.save("words.csv", "text,word_index,word\n010,1,Yes\n")
     sample.save("fixations.csv", "reader,trial,text,duration,word_index\n007,1,10,200,1\n")
     sample.save("readers.csv", "reader,age,group\n7,30,a\n")
-    with pytest.warns(ReadgazeWarning, match="readers table lacks 1 readers"):
+    with pytest.warns(ReadgazeWarning, match="readers table lacks 1 reader "):
         assert readgaze.read(tmp_path).fixations["text"].to_list() == ["010"]
 
 

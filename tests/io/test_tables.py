@@ -161,7 +161,7 @@ def test_a_misspelt_choice_of_column_is_refused(sample):
 
 
 def test_short_rows_are_counted(sample):
-    with pytest.warns(ReadgazeWarning, match=r"1 rows have fewer cells.*line 3"):
+    with pytest.warns(ReadgazeWarning, match=r"1 row has fewer cells.*line 3"):
         assert read_table(sample.save("t.csv", "a,b,c\n1,2,3\n4\n5,6,7\n"))["c"][1] is None
 
 

@@ -12,6 +12,7 @@ from readgaze.core.errors import InputError, warn
 from readgaze.core.gaze_checks import check_fixations, check_trials_differ
 from readgaze.core.schema import TRIAL_KEYS, WORD_KEYS
 from readgaze.core.study import Study
+from readgaze.core.wording import counted
 from readgaze.io.areas import whole_words
 from readgaze.io.controls import listed_controls
 from readgaze.io.copies import check_copies
@@ -86,8 +87,8 @@ def assemble(parts: list[Part], settings: Settings, notes: list[str]) -> Study:
         known = study.readers["reader"].to_list()
         if unlisted := sorted({r for part in parts for r in part.readers}.difference(known)):
             warnings.append(
-                f"The readers table lacks {len(unlisted)} readers (first: {unlisted[0]}). Labels "
-                "are compared as text, so 007 is not 7."
+                f"The readers table lacks {counted(len(unlisted), 'reader')} (first: "
+                f"{unlisted[0]}). Labels are compared as text, so 007 is not 7."
             )
     for message in warnings[:_WARNINGS_SHOWN]:
         warn(message)
@@ -339,7 +340,8 @@ def _lacks(study: Study) -> list[str]:
         )["flat"].sum()
         if flat:
             found.append(
-                f"{flat} trials have a text of several lines, but no vertical position: y never "
+                f"{counted(flat, 'trial has', 'trials have')} a text of several lines, but no "
+                f"vertical position: y never "
                 "changes, as after a horizontal calibration. Their lines come from return sweeps."
             )
     return found

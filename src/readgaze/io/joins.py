@@ -9,6 +9,7 @@ from readgaze.core.arrays import by_first_appearance
 from readgaze.core.errors import InputError
 from readgaze.core.schema import SCHEMAS, TRIAL_KEYS, WORD_KEYS
 from readgaze.core.word_checks import bare, word_shift
+from readgaze.core.wording import counted
 from readgaze.io.numbers import inferred
 from readgaze.io.parts import OF_TRIALS, TRIAL, Part
 from readgaze.io.sheets import simplified
@@ -93,7 +94,9 @@ def _rekey(listed: Part, gaze: list[Part]) -> None:
                 f"{listed.path} and the recordings count {key} from different numbers, so each "
                 "trial could get another's conditions. Number them alike."
             )
-        listed.warnings.append(f"{listed.path}: {unused} rows are of no recorded trial.")
+        listed.warnings.append(
+            f"{listed.path}: {counted(unused, 'row is', 'rows are')} of no recorded trial."
+        )
     listed.notes.append(f"{listed.path.name} is joined to the trials by {key}.")
     listed.tables["trials"], listed.named_trials, listed.rekeyed = matched, False, True
 
@@ -246,8 +249,8 @@ def _check_numbering(listed: Part, ours: pl.DataFrame, other: Part, theirs: pl.D
         )
     if (listed.guessed_trials or other.guessed_trials) and ours.height != theirs.height:
         raise InputError(
-            f"{listed.path} has {ours.height} trials and {other.path} {theirs.height}, and no "
-            "TRIAL_INDEX tells which are which. Export them again with that column."
+            f"{listed.path} has {counted(ours.height, 'trial')} and {other.path} {theirs.height}, "
+            f"and no TRIAL_INDEX tells which are which. Export them again with that column."
         )
     if listed.has_gaze or listed.rekeyed:
         return

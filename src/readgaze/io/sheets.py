@@ -11,6 +11,7 @@ import polars as pl
 
 from readgaze.core.checks import as_labels, finite_or_null
 from readgaze.core.errors import InputError
+from readgaze.core.wording import counted
 from readgaze.io import numbers
 from readgaze.io.cells import unescape_formulas
 from readgaze.io.delimited import HEADER_WITHIN, Header, find_header, header_row, split_cells
@@ -51,8 +52,8 @@ class Sheet:
     def warnings(self) -> list[str]:
         short = self.lines.filter(self.lines.is_in(self.short_lines))
         return self.remarks + [
-            f"{self.path}: {len(short):,} rows have fewer cells than the header (first on line "
-            f"{line}). Their last cells were taken to be empty."
+            f"{self.path}: {counted(len(short), 'row has', 'rows have')} fewer cells than the "
+            f"header (first on line {line}). Their last cells were taken to be empty."
             for line in short[:1]
         ]
 

@@ -13,6 +13,7 @@ from readgaze.core.errors import warn
 from readgaze.core.progress import track
 from readgaze.core.schema import LABEL, MEASURE_KEYS, NUMBER, SCHEMAS, TRIAL_KEYS, WHOLE, WORD_KEYS
 from readgaze.core.signatures import public
+from readgaze.core.wording import counted
 from readgaze.io.columns import usual_names
 from readgaze.io.sheets import simplified
 from readgaze.text.neural import LONGEST_WINDOW, word_surprisal
@@ -171,8 +172,8 @@ def _surprisal_in_context(
     surprisal = pl.concat(found).fill_nan(None)
     if empty := surprisal.filter(pl.col("surprisal").is_null()).n_unique(WORD_KEYS):
         warn(
-            f"{empty:,} words have no surprisal, because the table lacks a word before them, or "
-            "the model has one token for parts of two words."
+            f"{counted(empty, 'word has', 'words have')} no surprisal, because the table lacks a "
+            f"word before them, or the model has one token for parts of two words."
         )
     return trials.select(*TRIAL_KEYS, context=pl.Series(numbered, dtype=WHOLE)), surprisal
 

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from readgaze.core.wording import counted
 from readgaze.io.files import stem
 from readgaze.io.parts import TRIAL, Part, whole_trials
 from readgaze.io.sheets import Sheet
@@ -47,7 +48,9 @@ def completed(
     """Put the tables into the part."""
     inside = rows.drop_nulls("trial")
     if between := rows.height - inside.height:
-        part.notes.append(f"{sheet.path.name}: {between:,} rows on no stimulus are not used.")
+        part.notes.append(
+            f"{sheet.path.name}: {counted(between, 'row')} on no stimulus are not used."
+        )
     trials = inside.unique(TRIAL, keep="first", maintain_order=True).select(*TRIAL, "text")
     for name, table in (("trials", trials), ("fixations", fixations), ("samples", samples)):
         if table is not None and (kept := table.drop_nulls("trial")).height:

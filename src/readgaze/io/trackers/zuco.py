@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from readgaze.core.errors import import_extra
+from readgaze.core.wording import counted
 from readgaze.io.areas import WORD_SCHEMA
 from readgaze.io.files import read_head, stem
 from readgaze.io.parts import TRIAL, TRIAL_TYPES, Job, Part
@@ -81,7 +82,9 @@ def _part(path: Path, reader: str, task: str, sentences: list[Sentence]) -> Part
     if part.shown["left"].null_count() == part.shown.height:
         part.shown = part.shown.select(*TRIAL, "word_index", "word")
     if empty := len(sentences) - len(trials):
-        part.notes.append(f"{path.name}: {empty} sentences have no eye-tracking data.")
+        part.notes.append(
+            f"{path.name}: {counted(empty, 'sentence has', 'sentences have')} no eye-tracking data."
+        )
     return part
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from readgaze.core.errors import InputError
+from readgaze.core.wording import counted
 from readgaze.io.trackers.eyelink.cues import Cue, name_of
 from readgaze.io.trackers.eyelink.events import (
     has_finished,
@@ -82,6 +83,6 @@ def _refusal(timelines: Timelines, cue: Cue, edge: str, trials: int) -> str:
         )
     return (
         f"{timelines.layouts.job.path}: the message {message!r} (line {cue.line}) may mark the "
-        f"text's {edge}, as {sign} in {trials} trials. If it does, give "
+        f"text's {edge}, as {sign} in {counted(trials, 'trial')}. If it does, give "
         f'--{edge}-message "{message}". {other}'
     )
