@@ -3,22 +3,16 @@
 The file is a real recording, repeated on a running clock until it has 200 MB. Each reader runs in
 a process of its own. Times leave out the imports; memory is the whole process's.
 eyekit is absent because it fails on the samples of both recordings.
-
-With --against, it compares the CPU time of `convert` with that of another version instead, on such
-a file and on the preview experiment, whose files are nearly all messages: as a function, once its
-code is loaded, and as a whole command.
 """
 
 import argparse
 import json
-import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from itertools import product
 from pathlib import Path
 
 from common import DATA, hardware, print_table
@@ -80,69 +74,12 @@ def run_one(tool: str, path: str, warm_up: str) -> None:
     print(json.dumps({"seconds": seconds, "cpu": cpu, "peak": peak, "samples": samples}))
 
 
-def convert_once(*paths: str) -> None:
-    warnings.simplefilter("ignore")
-    import readgaze
-
-    with tempfile.TemporaryDirectory() as folder:
-        # Loads the code and the kernels, with a file that shares no text with those timed.
-        readgaze.convert(DATA / "vendor/eyetrack", out=Path(folder, "warm"))
-        started = time.process_time()
-        readgaze.convert(paths, out=Path(folder, "timed"))
-        print(time.process_time() - started)
-
-
-def command_seconds(paths: list[Path], env: dict[str, str]) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "readgaze",
-            "convert",
-            *paths,
-            "--out",
-            Path(folder, "out"),
-        ]
-        before = os.times()
-        subprocess.run(command, env=env, capture_output=True, check=True)
-        return sum(os.times()[2:4]) - sum(before[2:4])
-
-
-def function_seconds(paths: list[Path], env: dict[str, str]) -> float:
-    return float(subprocess.check_output([sys.executable, __file__, "--convert", *paths], env=env))
-
-
-def compare_convert(other: Path, size: float) -> None:
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        enlarged(SOURCES["one eye"], large := Path(folder, "large.asc"), size)
-        inputs = {
-            f"{size / 1e6:.0f} MB of samples": [large],
-            "preview": sorted((DATA / "preview/experiment").glob("*.asc.gz")),
-        }
-        ways = {"function": function_seconds, "command": command_seconds}
-        for (name, paths), (way, seconds) in product(inputs.items(), ways.items()):
-            theirs, ours = (
-                min(seconds(paths, os.environ | env) for _ in range(2))
-                for env in ({"PYTHONPATH": str(other)}, {})
-            )
-            rows.append([name, way, f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.1f}×"])
-    print(f"{hardware()}\n")
-    print_table(["Input", "As a", "Other version, CPU seconds", "This one", "Faster"], rows)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=200)
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
-    parser.add_argument("--against", type=Path, help="the src folder of another version")
-    parser.add_argument("--convert", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.convert:
-        return convert_once(*options.convert)
-    if options.against:
-        return compare_convert(options.against, options.megabytes * 1e6)
     if options.one:
         return run_one(*options.one)
     rows = []
