@@ -53,7 +53,13 @@ def simulated(folder, size):
     return folder
 
 
-def work(folder):
+def analysed_by(src, folder):
+    """A results folder that both versions open as one."""
+    seconds(["analyze", folder / "raw"], folder / "theirs", PYTHONPATH=src)
+    return folder / "theirs/result"
+
+
+def work(folder, src):
     """Each name has a function that makes the input and gives the command."""
     return {
         "convert preview": lambda: ["convert", *sorted(DATA.glob("preview/experiment/*.gz"))],
@@ -65,8 +71,8 @@ def work(folder):
         "first demo": lambda: ["demo"],
         "large hmm text": lambda: ["hmm", "text", simulated(folder, "large") / "samples", *ENGLISH],
         "large states evaluate": lambda: [
-            *("states", "evaluate", simulated(folder, "large") / "study", "--target=fatigue"),
-            *ENGLISH,
+            *("states", "evaluate", analysed_by(src, simulated(folder, "large"))),
+            *("--target=fatigue", *ENGLISH),
         ],
     }
 
@@ -80,7 +86,7 @@ def main():
     print(hardware(), "\n")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, command in work(Path(folder)).items():
+        for name, command in work(Path(folder), options.src).items():
             large = name.startswith("large")
             if not name.startswith(tuple(options.only)) or large > options.large:
                 continue
