@@ -6,13 +6,15 @@ import pytest
 import readgaze
 from readgaze import InputError
 
+from .scripted import TEXT
+
 pytestmark = pytest.mark.filterwarnings("ignore::readgaze.ReadgazeWarning")
 
 
 def sentence(script, words=None, scale=1):
     with script.recording():
         script.say("SYNCTIME")
-        script.areas(words or script.SENTENCE)
+        script.areas(words or TEXT)
         script.read(scale=scale)
 
 
@@ -74,7 +76,7 @@ def test_an_items_number_decides_its_document(script):
 def test_items_that_are_worded_alike_stay_apart(script):
     for item, kind in ((1, "exp"), (2, "exp"), (1, "practice")):
         with script.trial(item):
-            sentence(script, f"{script.SENTENCE} {kind}")
+            sentence(script, f"{TEXT} {kind}")
             script.say(f"!V TRIAL_VAR item {item}", f"!V TRIAL_VAR type {kind}")
     assert script.study().words["document"].n_unique() == 3
 

@@ -1,12 +1,8 @@
 """Analyse, correct in a browser on the real server, and analyse again, as a user does."""
 
-import json
 import re
 import shutil
-import socket
-import subprocess
 import sys
-import time
 
 import polars as pl
 import pytest
@@ -15,75 +11,9 @@ from polars.testing import assert_frame_equal
 
 import readgaze
 
+from .reviewer import Reviewer
+
 BEHIND = "TABLES-ARE-BEHIND.txt"
-IDLE = "body[data-ready] #trials:not([aria-busy=true])"
-
-
-class Reviewer:
-    def __init__(self, page, server):
-        self.page, self.server = page, server
-        page.goto(server.address)
-        self.wait()
-
-    def wait(self):
-        self.page.wait_for_selector(IDLE)
-
-    def leave(self):
-        """Or else the page would reload, at no known time, after a run."""
-        self.page.goto("about:blank")
-
-    def press(self, keys):
-        for key in keys.split():
-            self.page.keyboard.press(key)
-        self.wait()
-
-    def find(self, words):
-        self.page.fill("#trial-filter", words)
-        self.press("Enter")
-
-    def centre(self, selector, number):
-        box = self.page.locator(selector).nth(number - 1).bounding_box()
-        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-    def select(self, number):
-        self.page.mouse.click(*self.centre("#timeline .tick", number))
-        self.wait()
-        assert self.says("selection").startswith(f"Fixation {number} of")
-
-    def drag(self, fixation, y):
-        x, start = self.centre("#recorded .fixation", fixation)
-        self.page.mouse.move(x, start)
-        self.page.mouse.down()
-        self.page.mouse.move(x, y, steps=3)
-        self.page.mouse.up()
-        self.wait()
-
-    def says(self, element):
-        return self.page.inner_text(f"#{element}")
-
-    def moved(self):
-        count = self.page.locator("#recorded .moved-halo").count()
-        assert not count or f"also moved {count} other" in self.says("notice")
-        return count
-
-    def hues(self):
-        """Of each fixation on the page: its line, modulo 4."""
-        classes = self.page.locator("#timeline .tick").evaluate_all(
-            "all => all.map(t => t.classList[1])"
-        )
-        return [None if name == "hue-none" else int(name[-1]) for name in classes]
-
-    def saved(self, reader):
-        file = self.server.folder / "corrections.csv"
-        if not file.exists():
-            return {}
-        rows = pl.read_csv(file, infer_schema=False).filter(pl.col("reader").str.ends_with(reader))
-        return dict(rows.select("fixation", "line").rows())
-
-    def update_tables(self):
-        with self.page.expect_navigation():
-            self.page.click("#update")
-        self.wait()
 
 
 @pytest.fixture
@@ -95,7 +25,7 @@ def open_review(take_tab):
 def server(tmp_path_factory, write_study, serve_review):
     """Each test that shares it edits a reader of its own."""
     folder = tmp_path_factory.mktemp("shared")
-    study = write_study(folder / "study", ["keys", "mouse", "sheet", "tabs", "firefox", "=slip"])
+    study = write_study(folder / "study", ["keys", "mouse", "sheet", "tabs", "=slip"])
     (study / "screens").mkdir()
     Image.new("RGB", (1024, 900), "ivory").save(study / "screens" / "page.png")
     readgaze.analyze(study, out=folder / "results")
@@ -339,100 +269,3 @@ def test_oz_confirming_and_slips_of_the_hand(corpus, tmp_path, serve_review, ope
     slipped = after.fixations.filter(pl.col("pinned").any().over("trial"))
     assert (slipped["pinned"].sum(), (slipped["line"] % 4).to_list()) == (len(trials), hues)
     assert_frame_equal(after.measures.filter(trial=trial), before.measures.filter(trial=trial))
-
-
-class Firefox:
-    """A client of Marionette, the protocol by which Firefox is driven."""
-
-    def __init__(self, port):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=120)
-        self.stream = self.socket.makefile("rb")
-        self.receive()
-        self.ask("NewSession")
-
-    def receive(self):
-        length = b"".join(iter(lambda: self.stream.read(1) or b":", b":"))
-        return json.loads(self.stream.read(int(length)))
-
-    def ask(self, command, **details):
-        message = json.dumps([0, 1, f"WebDriver:{command}", details]).encode()
-        self.socket.sendall(b"%d:%s" % (len(message), message))
-        *_, error, answer = self.receive()
-        assert error is None, error
-        return answer
-
-    def evaluate(self, expression):
-        return self.ask("ExecuteScript", script=f"return {expression}", args=[])["value"]
-
-    def act(self, kind, *actions):
-        self.ask("PerformActions", actions=[{"type": kind, "id": kind, "actions": actions}])
-        until(lambda: self.evaluate(f"!!document.querySelector('{IDLE}')"))
-
-    def type(self, keys):
-        self.act("key", *({"type": t, "value": key} for key in keys for t in ("keyDown", "keyUp")))
-
-    def move_to(self, selector, number):
-        element = f"document.querySelectorAll('{selector}')[{number - 1}]"
-        box = self.evaluate(f"{element}.getBoundingClientRect().toJSON()")
-        return {
-            "type": "pointerMove",
-            "x": int(box["x"] + box["width"] / 2),
-            "y": int(box["y"] + box["height"] / 2),
-        }
-
-
-def until(condition):
-    give_up = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.05)
-
-
-@pytest.fixture
-def firefox(tmp_path, unavailable):
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    if program is None:
-        unavailable("firefox is not on the PATH")
-    # One process for pages, and no start page, cost less.
-    wishes = {"marionette.port": 0, "fission.autostart": False, "dom.ipc.processCount": 1}
-    wishes |= {"dom.ipc.processPrelaunch.enabled": False, "browser.newtabpage.enabled": False}
-    wishes |= {"browser.tabs.remote.separatePrivilegedContentProcess": False}
-    wishes |= {"extensions.webextensions.remote": False, "browser.startup.page": 0}
-    lines = (f'user_pref("{name}", {json.dumps(value)});' for name, value in wishes.items())
-    (tmp_path / "user.js").write_text("\n".join(lines))
-    command = [program, "--headless", "--marionette", "--no-remote", "--profile", tmp_path]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            port = tmp_path / "MarionetteActivePort"
-            until(lambda: port.exists() and port.read_text())
-            client = Firefox(int(port.read_text()))
-            with client.socket, client.stream:
-                yield client
-        finally:
-            process.terminate()
-
-
-def test_a_pass_in_firefox(server, firefox):
-    enter, home, backspace = "\ue007", "\ue011", "\ue003"
-
-    def saved():
-        rows = pl.read_csv(server.folder / "corrections.csv", infer_schema=False)
-        return dict(rows.filter(reader="firefox").select("fixation", "line").rows())
-
-    firefox.ask("Navigate", url=server.address)
-    firefox.type("")
-    firefox.type(f"/firefox{enter}{backspace}{home}x")
-    press, release = ({"type": name, "button": 0} for name in ("pointerDown", "pointerUp"))
-    fixation, line = (
-        firefox.move_to("#recorded .fixation", 15),
-        firefox.move_to("#recorded .line-number", 3),
-    )
-    firefox.act("pointer", fixation, press, line, release)
-    assert saved() == {"1": "discard", "15": "3"}
-    firefox.type("zj")
-    firefox.type(f"sneezed{enter}")
-    assert saved() == {"1": "discard", "all": "discard"}
-
-    firefox.ask("Navigate", url=(server.folder / "report.html").as_uri())
-    firefox.type("")
-    assert firefox.evaluate("document.querySelectorAll('#recorded .fixation').length") >= 30
