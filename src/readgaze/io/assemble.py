@@ -200,8 +200,8 @@ def _words(parts: list[Part]) -> pl.DataFrame | None:
             given, part.tables["words"] = part.tables["words"], whole_words(part.tables["words"])
             if joined := given.height - part.tables["words"].height:
                 part.notes.append(
-                    f"{part.path.name}: {joined:,} rows are characters of words or areas over "
-                    "words, and no words of their own."
+                    f"{part.path.name}: {counted(joined, 'row holds', 'rows hold')} characters of "
+                    "words or areas over words, and no words of their own."
                 )
     words = _stacked([part.tables["words"] for part in holders])
     return words.unique(maintain_order=True) if words is not None and len(holders) > 1 else words
@@ -215,8 +215,8 @@ def _leave_out_controls(holder: Part, parts: list[Part]) -> None:
     is_control = pl.struct(WORD_KEYS).is_in(found.to_struct().implode()).fill_null(False)
     example = words.filter(is_control)["word"][0]
     holder.notes.append(
-        f"{holder.path.name}: {found.height:,} rows, such as {example!r}, are buttons or marks "
-        "beside the text, and no words."
+        f"{holder.path.name}: {counted(found.height, 'row holds', 'rows hold')} buttons or marks "
+        f"beside the text, such as {example!r}, and no words."
     )
     holder.tables["words"] = words.filter(~is_control)
     for part in parts:

@@ -9,6 +9,7 @@ from readgaze.core.checks import one_spelling, spelt_alike
 from readgaze.core.errors import InputError, check_choice, warn
 from readgaze.core.gaze_checks import other_events
 from readgaze.core.schema import BOX_COLUMNS, LABEL, SCHEMAS, WHOLE
+from readgaze.core.wording import counted
 from readgaze.io import numbers
 from readgaze.io.columns import guess_table, match_columns, split_unit
 from readgaze.io.files import stem
@@ -91,9 +92,9 @@ def table_part(sheet: Sheet, settings: Settings, table: str | None = None) -> Pa
                 f"By its column {other.name}, {sheet.path} has no fixations, but saccades or "
                 "other events. Give a table of fixations."
             )
+        events = counted(other.sum(), "row is another event", "rows are other events")
         part.warnings.append(
-            f"In the fixations table, {other.sum():,} rows are other events by the column "
-            f"{other.name}, and are not used."
+            f"In the fixations table, {events} by the column {other.name}, and so not used."
         )
         sheet = sheet.filter(~other)
 

@@ -7,6 +7,7 @@ import polars as pl
 from readgaze.core.errors import InputError
 from readgaze.core.exclusions import BEFORE_ONSET
 from readgaze.core.schema import BOX_COLUMNS
+from readgaze.core.wording import counted
 from readgaze.io.areas import WORD_SCHEMA, Area, are_characters, whole_words, words_of
 from readgaze.io.columns import find_column
 from readgaze.io.files import stem
@@ -113,7 +114,8 @@ def read_area_report(sheet: Sheet, job: Job) -> Part:
             measures = areas.select(*TRIAL, "word_index").hstack(measures)
             part.tables["measures"] = measures.drop_nulls("word_index")
         if covers := areas["word_index"].null_count():
-            part.notes.append(f"{sheet.path.name}: {covers:,} rows are areas that are no words.")
+            others = counted(covers, "area is no word", "areas are no words")
+            part.notes.append(f"{sheet.path.name}: {others}.")
     return whole_trials(part, keys) if sheet.cut else part
 
 

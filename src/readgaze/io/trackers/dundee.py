@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from readgaze.core.errors import InputError
+from readgaze.core.wording import counted
 from readgaze.io.files import read_text, stem
 from readgaze.io.parts import TRIAL, Job, Part
 from readgaze.io.tables import trial_numbers
@@ -64,7 +65,8 @@ def read_dundee(job: Job) -> Part:
     tables = {"words": words.drop("WNUM", "screen"), "fixations": fixations}
     part = Part(job.path, "Dundee fixations", tables, other_sources=[word_file], numbered_here=True)
     if padding.any():
-        part.notes.append(f"{job.path.name}: {padding.sum()} rows of padding are not used.")
+        unused = counted(padding.sum(), "row of padding is", "rows of padding are")
+        part.notes.append(f"{job.path.name}: {unused} not used.")
     return part
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from readgaze.core.errors import InputError
+from readgaze.core.wording import counted
 from readgaze.io.files import decode, read_bytes
 from readgaze.io.parts import TRIAL, Job, Part
 from readgaze.io.sheets import Sheet, sheet_from_text
@@ -123,5 +124,6 @@ def read_event_statistics(sheet: Sheet, job: Job) -> Part:
     # A fixation in several areas has a row for each.
     fixations = fixations.filter(is_fixation).unique(maintain_order=True)
     if others := rows.height - fixations.height:
-        part.notes.append(f"{sheet.path.name}: {others:,} rows are other events, or repeats.")
+        unused = counted(others, "row holds", "rows hold")
+        part.notes.append(f"{sheet.path.name}: {unused} other events, or repeats.")
     return completed(part, sheet, rows, fixations=fixations)
